@@ -68,3 +68,19 @@ def test_a_lookup_by_sample_opens_only_the_files_that_have_it(tmp_path, monkeypa
     monkeypatch.setattr(Storage, "parquet", lambda self, path: opened.append(path) or parquet(self, path))
     found = lake.read(ANNOTATIONS, ["origin"], {"sample_id": ["m7", "zz3", "none"]})
     assert found["origin"].to_pylist() == ["m7", "zz3"] and len(set(opened)) == 2
+
+
+def test_no_flipped_bit_changes_a_record_unnoticed(tmp_path):
+    storage = Storage.at(tmp_path)
+    record = {"lines": [f"samples/_data/part-{number**3:x}.parquet" for number in range(20)]}
+    storage.write_record("record", record)
+    whole, refused = storage.read_bytes("record"), 0
+    for bit in range(8 * len(whole)):
+        flipped = bytearray(whole)
+        flipped[bit // 8] ^= 1 << bit % 8
+        (tmp_path / "record").write_bytes(flipped)
+        try:
+            assert storage.read_record("record") == record
+        except DamagedError:
+            refused += 1
+    assert refused > 7 * len(whole)

@@ -1,8 +1,10 @@
 """Each kind of file is damaged in turn: no answer may be wrong, and repair must bring back equal tables."""
 
+import gzip
 import itertools
 import random
 import shutil
+import zlib
 from contextlib import suppress
 
 import pytest
@@ -22,9 +24,19 @@ def _zero_half(content, chance):
 
 
 def _flip_a_bit(content, chance):
-    # gzip's first ten bytes, such as a date, are no part of what it holds.
-    place = chance.randrange(10, len(content))
-    return content[:place] + bytes([content[place] ^ 1 << chance.randrange(8)]) + content[place + 1 :]
+    """Some bits of a gzip file are no part of what it holds: its date, padding, or which of two equal runs is copied."""
+    while True:
+        flipped = bytearray(content)
+        flipped[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
+        if not _unzip_alike(content, flipped):
+            return bytes(flipped)
+
+
+def _unzip_alike(one, other):
+    try:
+        return gzip.decompress(one) == gzip.decompress(other)
+    except (OSError, EOFError, zlib.error):
+        return False
 
 
 HARMS = {
