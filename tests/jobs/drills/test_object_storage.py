@@ -1,4 +1,4 @@
-import shutil
+import os
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,38 +10,15 @@ from phenolake import PhenolakeError, open_lake
 from phenolake.store.storage import Storage
 from phenolake_jobs import clean, rebuild, verify
 from phenolake_jobs.engine.releases.locking import _Lease, writer_lock
-from tests.jobs.drills.processes import free_ports, missing, rebuild_command, running, wait_for
+from tests.jobs.drills import stores
+from tests.jobs.drills.processes import rebuild_command
 from tests.project import assert_same_lakes
-
-_PORTS = [f"-{server}.port{kind}" for server in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
 
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    """SeaweedFS on loopback. Every client is given its endpoint, keys and region, so none looks elsewhere."""
-    weed = shutil.which("weed") or missing("SeaweedFS's `weed` on PATH")
-    folder = tmp_path_factory.mktemp("s3")
-    ports = dict(zip(_PORTS, free_ports(len(_PORTS)), strict=True))
-    environment = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['-s3.port']}",
-        "AWS_ACCESS_KEY_ID": "tester",
-        "AWS_SECRET_ACCESS_KEY": "only-for-loopback",
-        "AWS_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    command = [weed, "server", "-s3", "-ip=127.0.0.1", f"-dir={folder}", "-s3.port.iceberg=0"]
-    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=40"]
-    command += [f"{flag}={port}" for flag, port in ports.items()]
-    with running(command, folder / "log", **environment), pytest.MonkeyPatch.context() as patch:
-        for name, value in environment.items():
-            patch.setenv(name, value)
-        endpoint = environment["AWS_ENDPOINT_URL"]
-        store = pafs.S3FileSystem(endpoint_override=endpoint, region="us-east-1", allow_bucket_creation=True)
-        wait_for(
-            lambda: store.create_dir("bucket") or Storage("s3://bucket").write_bytes("ready", b"1") is None,
-            "S3",
-        )
-        yield store
+    with stores.s3(tmp_path_factory.mktemp("s3")):
+        yield pafs.S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region="us-east-1")
 
 
 def test_a_lake_and_sources_on_s3_give_the_same_tables(s3, project):
