@@ -24,7 +24,7 @@ def _zero_half(content, chance):
 
 
 def _flip_a_bit(content, chance):
-    """Some bits of a gzip file are no part of what it holds: its date, padding, or which of two equal runs is copied."""
+    """Some bits of a gzip file change nothing: its date, padding, or which of two equal runs is copied."""
     while True:
         flipped = bytearray(content)
         flipped[chance.randrange(len(content))] ^= 1 << chance.randrange(8)

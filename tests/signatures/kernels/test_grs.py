@@ -5,7 +5,14 @@ import pandas as pd
 import pytest
 
 from phenolake.signatures.kernels import grs_sums
-from phenolake.signatures.kernels.grs import MIN_GENES, all_pairs, concordance, prepare, weights_and_scores
+from phenolake.signatures.kernels.grs import (
+    MIN_GENES,
+    all_pairs,
+    concordance,
+    prepare,
+    some_pairs,
+    weights_and_scores,
+)
 from phenolake.signatures.kernels.match_score import confidence
 from tests.oracles import kept, run_r
 from tests.signature_lakes import slowly_capped
@@ -79,6 +86,53 @@ def test_every_float32_path_equals_float64(monkeypatch, compiled, n_queries, n_l
     both = *signatures(rng, n_queries, 1500, n_lists), *signatures(rng, 30, 1500, n_lists)
     for quick, exact in zip(concordance(*both, np.float32), concordance(*both), strict=True):
         np.testing.assert_allclose(quick, exact, atol=2e-4, rtol=2e-4)
+
+
+def awkward_signatures(rng, count, n_genes):
+    """Lists from nearly whole to nearly empty, and one gene, which half of them lack, that dwarfs all others."""
+    p, effect = signatures(rng, count, n_genes)
+    p[::3, 7] = 1e-300
+    p[rng.random(p.shape) < rng.choice([0.002, 0.5, 0.8, 0.97], (count, 1))] = np.nan
+    p[1::2, 7], p[-1] = np.nan, np.nan
+    return p, effect
+
+
+@pytest.mark.parametrize("n_genes", [61, 128, 1403])
+def test_many_lists_by_look_up_equal_the_matrix_products(monkeypatch, n_genes):
+    rng = np.random.default_rng(n_genes)
+    both = *awkward_signatures(rng, 35, n_genes), *awkward_signatures(rng, 40, n_genes)
+    monkeypatch.setattr(grs_sums, "_worth_compiling", lambda *_: True)
+    looked_up = concordance(*both)
+    monkeypatch.setattr(grs_sums, "_worth_compiling", lambda *_: False)
+    np.testing.assert_allclose(looked_up, concordance(*both), atol=1e-6, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("n_lists", "n_pairs"), [(1, 50), (3, 0), (3, 5000), (12, 50)])
+def test_some_pairs_equal_those_of_all_pairs(n_lists, n_pairs):
+    rng = np.random.default_rng(n_lists)
+    queries, targets = (prepare(*signatures(rng, count, 2500, n_lists)) for count in (9, 12))
+    cells = rng.integers(9, size=n_pairs), rng.integers(12, size=n_pairs)
+    for some, every in zip(some_pairs(queries, targets, *cells), all_pairs(queries, targets), strict=True):
+        np.testing.assert_allclose(some, every[cells], atol=2e-4, rtol=2e-4)
+
+
+@pytest.mark.parametrize("n_genes", [300, 900, 2600])
+def test_a_signature_is_prepared_as_if_it_were_alone_on_its_own_genes(n_genes):
+    p, effect = awkward_signatures(np.random.default_rng(n_genes), 20, n_genes)
+    p[0] = p[0].round(1)
+    together = prepare(p, effect, float)
+    for row, own in enumerate(~np.isnan(p[:-1])):
+        alone = prepare(p[row, own][None], effect[row, own][None], float)
+        np.testing.assert_allclose(together.planes[row][:, own], alone.planes[0], atol=1e-12)
+        assert not together.planes[row][:, ~own].any()
+        assert together.confidence[row] == pytest.approx(confidence(p[row, own]))
+        score = weights_and_scores(p[row])[1]
+        ordered = -np.sort(-score[own])
+        head = together.head_genes[row][together.head_genes[row] >= 0]
+        np.testing.assert_array_equal(score[head], ordered[ordered > np.r_[ordered, [-1] * 513][512]])
+        np.testing.assert_array_equal(
+            together.head_values[row, : len(head)], together.planes[row][:2, head].T
+        )
 
 
 def test_is_symmetric_and_ignores_gene_order_and_company():

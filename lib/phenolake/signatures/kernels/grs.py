@@ -1,6 +1,6 @@
 """The generalized random set (GRS) statistic for every pair of two sets of signatures.
 
-`compare`, `search` and screens share one formula. docs/signatures.md gives the formulas.
+`compare`, `search` and screens share one formula. docs/methods/grs.md gives the formulas.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from phenolake.signatures.kernels.grs_sums import PARTNERS, REFERENCE_AXES, PairSums, pair_sums
+from phenolake.signatures.kernels.grs_sums import (
+    PARTNERS,
+    REFERENCE_AXES,
+    PairSums,
+    pair_sums,
+    scattered_sums,
+)
 from phenolake.signatures.kernels.grs_tail import Shape, neg_log10_tail, permutation_variance
 from phenolake.signatures.kernels.grs_weights import Prepared, prepare, weights_and_scores
 from phenolake.signatures.kernels.match_score import agreement, match_score
@@ -21,6 +27,7 @@ __all__ = [
     "concordance",
     "one_against_blocks",
     "prepare",
+    "some_pairs",
     "weights_and_scores",
 ]
 
@@ -77,6 +84,28 @@ def all_pairs(queries: Prepared, targets: Prepared) -> Concordance:
     return _from_sums(pair_sums(queries, targets), queries, targets.mask_of, targets.confidence)
 
 
+def some_pairs(
+    queries: Prepared, targets: Prepared, query_rows: np.ndarray, target_rows: np.ndarray
+) -> Concordance:
+    """`all_pairs(queries, targets)[query_rows, target_rows]`, at the cost of those pairs alone."""
+    if queries.planes.shape[2] != targets.planes.shape[2]:
+        raise ValueError("The two sides are on different gene axes.")
+    # Indexing checks the rows, which the compiled loops do not.
+    query_rows, target_rows = np.arange(len(queries))[query_rows], np.arange(len(targets))[target_rows]
+    order = np.argsort(query_rows, kind="stable")
+    sums = scattered_sums(queries, targets, query_rows[order], target_rows[order])
+    scores = np.empty((4, 1, len(order)), sums.n_genes.dtype)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(order), _PAIRS_AT_ONCE):
+            pairs = slice(start, start + _PAIRS_AT_ONCE)
+            n, products, *own = (np.ascontiguousarray(field[..., pairs]) for field in sums)
+            scores[..., order[pairs]] = _scores(n, products, _side(n, *own[::2]), _side(n, *own[1::2]))
+    n_genes = sums.n_genes[:, np.argsort(order)]
+    confidence = queries.confidence[query_rows] * targets.confidence[target_rows]
+    found = _concordance(n_genes, scores, np.ones(1, confidence.dtype), confidence)
+    return Concordance(*(field[0] for field in found))
+
+
 def one_against_blocks(
     query_on_axes: Sequence[Prepared],
     blocks: Sequence[Prepared],
@@ -104,9 +133,15 @@ def _from_sums(sums: PairSums, queries: Prepared, list_of: np.ndarray, confidenc
             one = _Side(*(_spread(field[..., rows, :], list_of, -1) for field in first))
             two = _Side(*(_spread(field, queries.mask_of[rows], -2) for field in second))
             scores[:, rows] = _scores(n_genes[rows], sums.products[:, rows], one, two)
+    return _concordance(n_genes, scores, queries.confidence, confidence)
+
+
+def _concordance(
+    n_genes: np.ndarray, scores: np.ndarray, query_confidence: np.ndarray, target_confidence: np.ndarray
+) -> Concordance:
     correlation, z, signed_z, tail = scores
     r = agreement(correlation, z, n_genes)
-    match = match_score(r, n_genes, queries.confidence, confidence)
+    match = match_score(r, n_genes, query_confidence, target_confidence)
     return Concordance(n_genes.astype(np.int32), match, z, signed_z, tail, r)
 
 

@@ -21,10 +21,12 @@ _N_FACTORS = SUMS.index("uu")
 _N_TERMS = SUMS.index("aa")
 # The factor of the target that each of the query's multiplies.
 PARTNERS = [SUMS.index(name) for name in "cubae"]
-# Up to this many gene lists or signatures, a compiled pass for each beats a matrix product.
+# Up to this many gene lists, a compiled pass for each beats tables of subsets.
 _FEW_MASKS = 24
 # Numpy gets through about this many cells while numba loads, so one search from a cold start does without.
 _CELLS_WORTH_COMPILING = 150_000_000
+# Numpy's product with this many gene lists takes as long as the rest of its work on a cell.
+_LISTS_A_CELL = 16
 _cells_done = 0
 
 
@@ -52,7 +54,7 @@ def pair_sums(queries: Prepared, targets: Prepared) -> PairSums:
     if len(queries) > 1:
         n_genes = queries.masks.astype(dtype) @ targets.masks.astype(dtype).T
         _add_products(queries, targets, products)
-        of_targets = _side_sums(targets, queries.masks, n_genes.T)
+        of_targets, target_heads = _side_sums(targets, queries, n_genes.T)
     else:
         # A search is bound by memory, so its products and sums are taken in one pass.
         (mask,) = queries.masks
@@ -60,14 +62,60 @@ def pair_sums(queries: Prepared, targets: Prepared) -> PairSums:
         n_genes = np.bitwise_count(common).sum(axis=1, dtype=np.int32)[None].astype(dtype)
         _, _, factors = next(_terms(queries, 1, len(mask), _N_FACTORS))
         if _worth_compiling(targets, 1):
-            of_targets = np.empty((len(SUMS), len(targets), 1), dtype)
+            of_targets = np.zeros((len(SUMS), len(targets), 1), dtype)
             planes, means = targets.planes, targets.mean_score
             grs_loops.one_query(factors[:, 0], mask, planes, means, products, of_targets)
+            target_heads = _compiled_head_means(targets, queries)
         else:
             of_targets = _numpy_sums(targets, queries.masks, n_genes.T, (factors[:, 0], products[:, 0]))
-    of_queries = _side_sums(queries, targets.masks, n_genes)
-    heads = _head_means(queries, targets.masks), _head_means(targets, queries.masks)
-    return PairSums(n_genes, products, of_queries, of_targets, *heads)
+            target_heads = _head_means(targets, queries.masks)
+    of_queries, query_heads = _side_sums(queries, targets, n_genes)
+    return PairSums(n_genes, products, of_queries, of_targets, query_heads, target_heads)
+
+
+def scattered_sums(
+    queries: Prepared, targets: Prepared, query_rows: np.ndarray, target_rows: np.ndarray
+) -> PairSums:
+    """Of chosen pairs: in every field, the last two axes are 1 x pairs. It is quickest in order of query."""
+    dtype, lists = queries.planes.dtype, (queries.mask_of[query_rows], targets.mask_of[target_rows])
+    sides, heads, places = [], [], []
+    for side, rows, other, columns in (
+        (queries, query_rows, targets, lists[1]),
+        (targets, target_rows, queries, lists[0]),
+    ):
+        first, place = _distinct_pairs(rows, columns)
+        pairs = np.stack([rows, columns, np.full(len(rows), -1)], axis=1, dtype=np.int64)
+        pairs[first, 2] = np.arange(len(first))
+        sums = np.zeros((len(first), len(SUMS)), dtype)
+        sides.append((side.planes, side.mean_score, other.masks, sums, pairs))
+        heads.append(_chosen_head_means(side, other, rows[first], columns[first])[:, :, None, place])
+        places.append(place)
+    products = np.zeros((len(query_rows), _N_FACTORS), dtype)
+    grs_loops.scattered_pairs(sides[0], sides[1], products)
+    first, place = _distinct_pairs(*lists)
+    common = queries.packed_masks[lists[0][first]] & targets.packed_masks[lists[1][first]]
+    n_genes = np.bitwise_count(common).sum(axis=1, dtype=np.int32)[None, place].astype(dtype)
+    own_sums = (side[3].T[:, None, place] for side, place in zip(sides, places, strict=True))
+    return PairSums(n_genes, products.T[:, None], *own_sums, *heads)
+
+
+def _distinct_pairs(one: np.ndarray, two: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct pair of numbers first stands, and which of those each pair is."""
+    return np.unique(one.astype(np.int64) << 32 | two, return_index=True, return_inverse=True)[1:]
+
+
+def _chosen_head_means(side: Prepared, other: Prepared, rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
+    means = np.empty((2, len(HEAD_EDGES) - 1, len(rows)), side.planes.dtype)
+    words = np.ascontiguousarray(other.packed_masks.T)
+    pairs = rows.astype(np.int64, copy=False), lists.astype(np.int64, copy=False)
+    grs_loops.head_means(side.head_genes, side.head_values, words, *pairs, HEAD_EDGES, means)
+    return means
+
+
+def _compiled_head_means(side: Prepared, other: Prepared) -> np.ndarray:
+    shape = len(side), len(other.masks)
+    means = _chosen_head_means(side, other, *np.indices(shape).reshape(2, -1))
+    return means.reshape(*means.shape[:2], *shape)
 
 
 def _head_means(side: Prepared, masks: np.ndarray) -> np.ndarray:
@@ -92,9 +140,9 @@ def _head_means(side: Prepared, masks: np.ndarray) -> np.ndarray:
 
 def _worth_compiling(side: Prepared, n_masks: int) -> bool:
     global _cells_done
-    if side.planes.dtype != np.float32 or min(n_masks, len(side)) > _FEW_MASKS:
+    if side.planes.dtype != np.float32 and n_masks <= _FEW_MASKS:
         return False
-    _cells_done += side.planes[:, 0].size
+    _cells_done += side.planes[:, 0].size * (1 + n_masks // _LISTS_A_CELL)
     return "numba" in sys.modules or _cells_done > _CELLS_WORTH_COMPILING
 
 
@@ -130,12 +178,19 @@ def _add_products(queries: Prepared, targets: Prepared, products: np.ndarray) ->
             total += factor @ right[partner].T
 
 
-def _side_sums(side: Prepared, masks: np.ndarray, n_genes: np.ndarray) -> np.ndarray:
+def _side_sums(side: Prepared, other: Prepared, n_genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One side's sums, and its heads, over each of the other side's lists."""
+    masks = other.masks
     if not _worth_compiling(side, len(masks)):
-        return _numpy_sums(side, masks, n_genes)
-    sums = np.empty((len(SUMS), len(side), len(masks)), side.planes.dtype)
-    grs_loops.masked_sums(side.planes, side.mean_score, masks, sums)
-    return sums
+        return _numpy_sums(side, masks, n_genes), _head_means(side, masks)
+    if len(masks) > _FEW_MASKS:
+        from phenolake.signatures.kernels.grs_lookups import looked_up_sums
+
+        sums = looked_up_sums(side.planes, side.mean_score, other.packed_masks)
+    else:
+        sums = np.zeros((len(SUMS), len(side), len(masks)), side.planes.dtype)
+        grs_loops.masked_sums(side.planes, side.mean_score, masks, sums)
+    return sums, _compiled_head_means(side, other)
 
 
 def _numpy_sums(

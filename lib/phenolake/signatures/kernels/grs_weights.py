@@ -7,13 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 
-from phenolake.signatures.kernels.match_score import confidence, match_vector
+from phenolake.signatures.kernels.match_score import confidence, count_true, match_vector
 
 _NULL_P = 0.005
 _MAX_NULL_SHARE = 0.999
 # Enough of a signature's strongest genes to find 20 in a list that holds one gene in 20.
 _HEAD_GENES = 512
-_VALUES_AT_ONCE = 32_768
+_VALUES_AT_ONCE = 65_536
+# Above any -log10 p.
+_SCORE_BOUND = 512
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Prepared:
 
     @cached_property
     def packed_masks(self) -> np.ndarray:
-        """`masks` at 64 genes a word."""
-        packed = np.packbits(self.masks, axis=1)
+        """`masks` at 64 genes a word, the first in the lowest bit."""
+        packed = np.packbits(self.masks, axis=1, bitorder="little")
         return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
     @cached_property
@@ -71,7 +73,7 @@ class Prepared:
         )
 
 
-def weights_and_scores(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def weights_and_scores(p: np.ndarray, dtype: DTypeLike = np.float64) -> tuple[np.ndarray, np.ndarray]:
     """Return each gene's probability of being changed, w, and its score, s = -log10 p.
 
     The last axis is genes; NaN is kept. A p of 0 takes its signature's smallest positive p.
@@ -79,12 +81,17 @@ def weights_and_scores(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     p = np.asarray(p, np.float64)
     if (zero := p == 0).any():
         p = np.where(zero, np.min(p, axis=-1, keepdims=True, where=p > 0, initial=1.0), p)
-    n_genes = np.maximum((~np.isnan(p)).sum(axis=-1, keepdims=True), 1)
-    null_share = (p >= _NULL_P).sum(axis=-1, keepdims=True) / n_genes / (1 - _NULL_P)
+    null_share = count_true(p >= _NULL_P) / np.maximum(count_true(~np.isnan(p)), 1) / (1 - _NULL_P)
     null_share = np.where(null_share == 0, _MAX_NULL_SHARE, np.minimum(null_share, _MAX_NULL_SHARE))
-    log_p = np.log(p)
-    bayes_factor = np.where(p > 1 / np.e, 1.0, -np.e * p * log_p)
-    return 1 / (1 + np.maximum(1, null_share / (1 - null_share)) * bayes_factor), log_p / -np.log(10)
+    odds = np.maximum(1, null_share / (1 - null_share))[..., None]
+    log_p = np.log(p).astype(dtype, copy=False)
+    # The Bayes factor is -e p ln p up to p = 1 / e, where it reaches 1, and stays there.
+    weight = np.minimum(log_p, -1)
+    weight *= np.minimum(p, 1 / np.e).astype(dtype, copy=False)
+    weight *= (-np.e * odds).astype(dtype)
+    weight += 1
+    log_p /= -float(np.log(10))
+    return np.reciprocal(weight, out=weight), log_p
 
 
 def prepare(p: np.ndarray, effect: np.ndarray, dtype: DTypeLike = np.float32) -> Prepared:
@@ -95,47 +102,75 @@ def prepare(p: np.ndarray, effect: np.ndarray, dtype: DTypeLike = np.float32) ->
     mean_score, sure = np.zeros((2, n_signatures), dtype)
     head_genes = np.full((n_signatures, _HEAD_GENES), -1, np.int32)
     head_values = np.zeros((n_signatures, _HEAD_GENES, 2), dtype)
-    for rows, genes in _alike(masks, mask_of):
-        own_p, own_effect = (values[rows].take(genes, axis=1) for values in (p, effect))
-        weight, score = weights_and_scores(own_p)
-        mean = score.mean(axis=1, keepdims=True)
-        weight /= weight.mean(axis=1, keepdims=True)
-        values = np.stack([weight, score - mean, _signed_match_vector(score, own_effect)], 1, dtype=dtype)
-        for row, own in zip(rows, values, strict=True):
-            planes[row][:, slice(None) if len(genes) == n_genes else genes] = own
-        mean_score[rows], sure[rows] = mean[:, 0], confidence(own_p)
-        head, is_head = _strongest(score)
-        head_genes[rows, : head.shape[1]] = np.where(is_head, genes[head], -1)
-        at_head = np.take_along_axis(values[:, :2], head[:, None], axis=2) * is_head[:, None]
-        head_values[rows, : head.shape[1]] = at_head.swapaxes(1, 2)
+    for rows, genes in _pieces(masks, mask_of):
+        if len(genes) == n_genes:
+            own, values = (p[rows], effect[rows]), planes[rows]
+        else:
+            own = p[rows].take(genes, axis=1), effect[rows].take(genes, axis=1)
+            values = np.empty((len(own[0]), 3, len(genes)), dtype)
+        mean_score[rows], head = _fill_planes(*own, values)
+        sure[rows] = confidence(own[0].astype(dtype, copy=False))
+        if len(genes) < n_genes or not isinstance(rows, slice):
+            for row, found in zip(np.arange(n_signatures)[rows], values, strict=True):
+                planes[row][:, genes if len(genes) < n_genes else slice(None)] = found
+        head_genes[rows, : head.shape[1]] = np.append(genes, -1)[head]
+        places = head + np.arange(len(head))[:, None] * values[0].size
+        for plane in range(2):
+            at_head = values.take(places + plane * len(genes))
+            head_values[rows, : head.shape[1], plane] = at_head * (head >= 0)
     return Prepared(planes, mean_score, sure, masks, mask_of, head_genes, head_values)
 
 
-def _alike(masks: np.ndarray, mask_of: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Signatures that have the same genes, a cache's worth at a time, and those genes."""
-    for number, mask in enumerate(masks):
-        rows, genes = np.flatnonzero(mask_of == number), np.flatnonzero(mask)
-        step = max(1, _VALUES_AT_ONCE // max(len(genes), 1))
-        for start in range(0, len(rows) if len(genes) else 0, step):
+def _pieces(masks: np.ndarray, mask_of: np.ndarray) -> Iterator[tuple[slice | np.ndarray, np.ndarray]]:
+    """A cache's worth of signatures at a time, and the genes to work on: all, unless they lack most."""
+    sizes, width = count_true(masks)[mask_of], masks.shape[1]
+    is_short = 3 * sizes < width
+    step = max(1, _VALUES_AT_ONCE // max(width, 1))
+    long, everything = np.flatnonzero(~is_short & (sizes > 0)), np.arange(width)
+    for start in range(0, len(long), step):
+        rows = long[start : start + step]
+        yield slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows, everything
+    for number in np.unique(mask_of[is_short & (sizes > 0)]):
+        rows, genes = np.flatnonzero(mask_of == number), np.flatnonzero(masks[number])
+        step = max(1, _VALUES_AT_ONCE // len(genes))
+        for start in range(0, len(rows), step):
             yield rows[start : start + step], genes
 
 
-def _signed_match_vector(score: np.ndarray, effect: np.ndarray) -> np.ndarray:
-    """The match vector within -1..1. It also stores the effect's sign, so a p of 1 must not zero it."""
-    vector = match_vector(score, effect)
+def _fill_planes(p: np.ndarray, effect: np.ndarray, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each signature's mean score, and its strongest genes."""
+    present = ~np.isnan(p)
+    n_genes = count_true(present)[:, None].astype(planes.dtype)
+    weight, score = (np.fmax(values, 0, out=values) for values in weights_and_scores(p, planes.dtype))
+    np.multiply(weight, n_genes / weight.sum(axis=1, keepdims=True), out=planes[:, 0])
+    mean = score.sum(axis=1, keepdims=True) / n_genes
+    np.multiply(score - mean, present, out=planes[:, 1])
+    vector = match_vector(score / _SCORE_BOUND, effect, n_genes.astype(np.float64))
     largest = np.abs(vector).max(axis=1, keepdims=True)
-    return vector / np.where(largest > 0, largest, 1) + 1e-13 * np.nan_to_num(np.sign(effect))
+    vector /= np.where(largest > 0, largest, 1)
+    # The match vector, within -1..1, also stores the effect's sign, so a p of 1 must not zero it.
+    sign = ((effect > 0) & present).view(np.int8) - ((effect < 0) & present).view(np.int8)
+    np.add(vector, sign * planes.dtype.type(1e-13), out=planes[:, 2])
+    return mean[:, 0], _strongest(score, present)
 
 
-def _strongest(score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's strongest genes in order, and which of them count."""
-    n_kept = min(_HEAD_GENES + 1, score.shape[1])
-    head = np.argpartition(-score, n_kept - 1, axis=1)[:, :n_kept]
-    head = np.take_along_axis(head, np.argsort(-np.take_along_axis(score, head, axis=1), axis=1), axis=1)
-    ordered = np.take_along_axis(score, head, axis=1)
+def _strongest(score: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Each row's strongest genes in order, then -1."""
+    width = score.shape[1]
+    gene_bits = (1 << width.bit_length()) - 1
+    # Positive floats sort as their bits do. With the gene in the last bits, a sort does the work of an argsort.
+    keys = np.abs(score, dtype=np.float64).view(np.int64)
+    keys |= gene_bits
+    keys += np.arange(1, width + 1)
+    keys *= present
+    if width > 4 * _HEAD_GENES:
+        keys.partition(width - _HEAD_GENES - 1, axis=1)
+        keys = keys[:, -_HEAD_GENES - 1 :]
+    keys.sort(axis=1)
     # Genes tied at the cut are all left out, so that gene order cannot matter.
-    cut = ordered[:, -1:] if n_kept > _HEAD_GENES else -1
-    return head[:, :_HEAD_GENES], (ordered > cut)[:, :_HEAD_GENES]
+    cut = keys[:, -_HEAD_GENES - 1, None] | gene_bits if width > _HEAD_GENES else 0
+    head = keys[:, : -_HEAD_GENES - 1 : -1]
+    return np.where(head > cut, head & gene_bits, -1)
 
 
 def _distinct_rows(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

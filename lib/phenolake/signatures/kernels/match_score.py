@@ -11,30 +11,35 @@ _PRIOR_GENES = 100
 _LEAST_CAP = 0.01
 
 
-def match_vector(score: np.ndarray, effect: np.ndarray) -> np.ndarray:
-    """Capped effect x -log10 p, for signatures x the genes that they all have; 0 without a finite effect."""
-    return capped(score * np.where(np.isfinite(effect), effect, 0))
+def match_vector(score: np.ndarray, effect: np.ndarray, n_genes: np.ndarray | None = None) -> np.ndarray:
+    """Capped effect x -log10 p, for signatures x genes; 0 without a finite effect."""
+    return capped(score * np.where(np.isfinite(effect), effect, 0), n_genes)
 
 
-def capped(values: np.ndarray) -> np.ndarray:
+def capped(values: np.ndarray, n_genes: np.ndarray | None = None) -> np.ndarray:
     """Clip each row so that none of its n values holds over max(1%, 0.5 / sqrt(n)) of its sum of squares.
 
-    Where too few values are other than 0 for that, they all get one size.
+    Where too few values are other than 0 for that, they all get one size. `n_genes` is a column of each row's
+    n, for rows that hold 0 where they lack a gene.
     """
-    n = values.shape[1]
-    share = max(_LEAST_CAP, 0.5 / np.sqrt(n))
-    most = min(int(np.ceil(1 / share)), n)
-    squares = np.partition(np.square(values, dtype=np.float64), n - most, axis=1)
-    rising = np.sort(squares[:, n - most :], axis=1)
+    width = values.shape[1]
+    share = np.maximum(_LEAST_CAP, 0.5 / np.sqrt(width if n_genes is None else n_genes))
+    most = min(int(np.ceil(1 / share.min())), width)
+    sizes = np.abs(values)
+    sizes.partition(width - most, axis=1)
+    rising = np.square(np.sort(sizes[:, width - most :], axis=1), dtype=np.float64)
     # With the k values above it clipped, a value and those below it leave this much room under the cap.
     k = np.arange(most - 1, -1, -1)
-    below = squares[:, : n - most].sum(axis=1, keepdims=True) + rising.cumsum(axis=1)
-    room = share * below / (1 - share * k)
+    others = sizes[:, : width - most].astype(np.float64, copy=False)
+    below = np.vecdot(others, others)[:, None] + rising.cumsum(axis=1)
+    room = np.divide(share * below, 1 - share * k, out=np.full(below.shape, -1.0), where=share * k < 1)
     last_free = np.where(rising <= room, np.arange(most), 0).max(axis=1, keepdims=True)
     level = np.take_along_axis(room, last_free, axis=1)
     smallest = np.min(rising, axis=1, keepdims=True, where=rising > 0, initial=np.inf)
     limit = np.sqrt(np.where(level > 0, level, smallest))
-    return np.clip(values, -limit, limit)
+    kind = np.result_type(values, np.float32)
+    limit = np.minimum(limit, np.finfo(kind).max).astype(kind)
+    return np.minimum(np.maximum(values, -limit), limit)
 
 
 def confidence(p: np.ndarray) -> np.ndarray:
@@ -42,11 +47,16 @@ def confidence(p: np.ndarray) -> np.ndarray:
 
     B is the Bayes factor that GRS gives a gene, here of Simes's p-value for "no gene changed".
     """
-    n_genes = (~np.isnan(p)).sum(axis=-1)
-    scaled = np.sort(p, axis=-1) / np.arange(1, p.shape[-1] + 1)
-    least = np.fmin.reduce(scaled, axis=-1, initial=1.0)
-    simes = np.clip(n_genes * least, 1e-300, 1 / np.e)
+    scaled = np.sort(p, axis=-1)
+    scaled /= np.arange(1, p.shape[-1] + 1, dtype=p.dtype)
+    least = np.fmin.reduce(scaled, axis=-1, initial=1.0).astype(np.float64)
+    simes = np.clip(count_true(~np.isnan(p)) * least, 1e-300, 1 / np.e)
     return 1 / (1 - np.e * simes * np.log(simes))
+
+
+def count_true(flags: np.ndarray) -> np.ndarray:
+    """Along the last axis, several times as fast as `sum`."""
+    return np.bitwise_count(np.packbits(flags, axis=-1)).sum(axis=-1, dtype=np.int64)
 
 
 def agreement(correlation: np.ndarray, z: np.ndarray, n_genes: np.ndarray) -> np.ndarray:
