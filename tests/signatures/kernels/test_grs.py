@@ -116,6 +116,16 @@ def test_some_pairs_equal_those_of_all_pairs(n_lists, n_pairs):
         np.testing.assert_allclose(some, every[cells], atol=2e-4, rtol=2e-4)
 
 
+def test_sums_that_are_kept_for_one_gene_list_do_not_serve_another():
+    rng = np.random.default_rng(11)
+    queries, cells = prepare(*signatures(rng, 4)), np.indices((4, 3)).reshape(2, -1)
+    p, effect = signatures(rng, 3)
+    for n_lacking in (0, 200, 0):
+        targets = prepare(np.where(np.arange(700) < n_lacking, np.nan, p), effect)
+        expected = all_pairs(queries, targets).z.ravel()
+        np.testing.assert_allclose(some_pairs(queries, targets, *cells).z, expected, atol=2e-4)
+
+
 @pytest.mark.parametrize("n_genes", [300, 900, 2600])
 def test_a_signature_is_prepared_as_if_it_were_alone_on_its_own_genes(n_genes):
     p, effect = awkward_signatures(np.random.default_rng(n_genes), 20, n_genes)

@@ -78,25 +78,50 @@ def scattered_sums(
 ) -> PairSums:
     """Of chosen pairs: in every field, the last two axes are 1 x pairs. It is quickest in order of query."""
     dtype, lists = queries.planes.dtype, (queries.mask_of[query_rows], targets.mask_of[target_rows])
-    sides, heads, places = [], [], []
-    for side, rows, other, columns in (
-        (queries, query_rows, targets, lists[1]),
-        (targets, target_rows, queries, lists[0]),
-    ):
-        first, place = _distinct_pairs(rows, columns)
-        pairs = np.stack([rows, columns, np.full(len(rows), -1)], axis=1, dtype=np.int64)
-        pairs[first, 2] = np.arange(len(first))
-        sums = np.zeros((len(first), len(SUMS)), dtype)
-        sides.append((side.planes, side.mean_score, other.masks, sums, pairs))
-        heads.append(_chosen_head_means(side, other, rows[first], columns[first])[:, :, None, place])
-        places.append(place)
+    one, two = (
+        _Chosen.of(queries, query_rows, targets, lists[1]),
+        _Chosen.of(targets, target_rows, queries, lists[0]),
+    )
     products = np.zeros((len(query_rows), _N_FACTORS), dtype)
-    grs_loops.scattered_pairs(sides[0], sides[1], products)
+    grs_loops.scattered_pairs(one.for_loop, two.for_loop, products)
     first, place = _distinct_pairs(*lists)
     common = queries.packed_masks[lists[0][first]] & targets.packed_masks[lists[1][first]]
     n_genes = np.bitwise_count(common).sum(axis=1, dtype=np.int32)[None, place].astype(dtype)
-    own_sums = (side[3].T[:, None, place] for side, place in zip(sides, places, strict=True))
+    own_sums = (side.sums.T[:, None, side.places] for side in (one, two))
+    heads = (side.heads[:, :, None, side.places] for side in (one, two))
     return PairSums(n_genes, products.T[:, None], *own_sums, *heads)
+
+
+class _Chosen(NamedTuple):
+    """One side of chosen pairs, each signature once with each of the other side's lists that it meets."""
+
+    sums: np.ndarray
+    """Whole only once the loop has run."""
+    heads: np.ndarray
+    places: np.ndarray
+    """Each pair's place in those."""
+    for_loop: tuple
+
+    @classmethod
+    def of(cls, side: Prepared, rows: np.ndarray, other: Prepared, lists: np.ndarray) -> "_Chosen":
+        pairs = np.stack([rows, lists, np.full(len(rows), -1)], axis=1, dtype=np.int64)
+        if len(other.masks) == 1:
+            # A screen comes back with other pairs, and mostly the same list.
+            key, places = other.packed_masks.tobytes(), rows
+            if (kept := side.kept_sums.get(key)) is None:
+                kept = (
+                    np.zeros((len(side), len(SUMS)), side.planes.dtype),
+                    _compiled_head_means(side, other)[..., 0],
+                )
+                grs_loops.masked_sums(side.planes, side.mean_score, other.masks, kept[0].T[:, :, None])
+                side.kept_sums[key] = kept
+            sums, heads = kept
+        else:
+            first, places = _distinct_pairs(rows, lists)
+            pairs[first, 2] = np.arange(len(first))
+            sums = np.zeros((len(first), len(SUMS)), side.planes.dtype)
+            heads = _chosen_head_means(side, other, rows[first], lists[first])
+        return cls(sums, heads, places, (side.planes, side.mean_score, other.masks, sums, pairs))
 
 
 def _distinct_pairs(one: np.ndarray, two: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

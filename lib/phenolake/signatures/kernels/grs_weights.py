@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from phenolake.signatures.kernels.match_score import confidence, count_true, match_vector
 
+_LN_10 = float(np.log(10))
 _NULL_P = 0.005
 _MAX_NULL_SHARE = 0.999
 # Enough of a signature's strongest genes to find 20 in a list that holds one gene in 20.
@@ -53,6 +54,11 @@ class Prepared:
         """2 x planes x signatures: sums, and sums of squares."""
         return np.stack([self.planes.sum(axis=2).T, np.vecdot(self.planes, self.planes).T])
 
+    @cached_property
+    def kept_sums(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
+        """What `grs_sums` has worked out over other sides' gene lists, by those lists."""
+        return {}
+
     def on_axis(self, columns: np.ndarray) -> "Prepared":
         """Move to another gene axis, given each new gene's column here, or -1. Weights do not change."""
         n_genes = self.planes.shape[2]
@@ -81,17 +87,26 @@ def weights_and_scores(p: np.ndarray, dtype: DTypeLike = np.float64) -> tuple[np
     p = np.asarray(p, np.float64)
     if (zero := p == 0).any():
         p = np.where(zero, np.min(p, axis=-1, keepdims=True, where=p > 0, initial=1.0), p)
-    null_share = count_true(p >= _NULL_P) / np.maximum(count_true(~np.isnan(p)), 1) / (1 - _NULL_P)
-    null_share = np.where(null_share == 0, _MAX_NULL_SHARE, np.minimum(null_share, _MAX_NULL_SHARE))
-    odds = np.maximum(1, null_share / (1 - null_share))[..., None]
-    log_p = np.log(p).astype(dtype, copy=False)
-    # The Bayes factor is -e p ln p up to p = 1 / e, where it reaches 1, and stays there.
-    weight = np.minimum(log_p, -1)
-    weight *= np.minimum(p, 1 / np.e).astype(dtype, copy=False)
-    weight *= (-np.e * odds).astype(dtype)
+    score = np.log(p).astype(dtype, copy=False)
+    score /= -_LN_10
+    weight = bayes_factor(score)
+    weight *= null_odds(p)[..., None].astype(dtype)
     weight += 1
-    log_p /= -float(np.log(10))
-    return np.reciprocal(weight, out=weight), log_p
+    return np.reciprocal(weight, out=weight), score
+
+
+def null_odds(p: np.ndarray) -> np.ndarray:
+    """For each signature, the odds that a gene is unchanged, and at least 1. The last axis is genes."""
+    share = count_true(p >= _NULL_P) / np.maximum(count_true(~np.isnan(p)), 1) / (1 - _NULL_P)
+    share = np.where(share == 0, _MAX_NULL_SHARE, np.minimum(share, _MAX_NULL_SHARE))
+    return np.maximum(1, share / (1 - share))
+
+
+def bayes_factor(score: np.ndarray) -> np.ndarray:
+    """B of s = -log10 p: it is -e p ln p up to p = 1 / e, where it reaches 1, and stays there."""
+    surprise = np.maximum(score * _LN_10, 1)
+    surprise *= np.exp(1 - surprise)
+    return surprise
 
 
 def prepare(p: np.ndarray, effect: np.ndarray, dtype: DTypeLike = np.float32) -> Prepared:
