@@ -103,8 +103,8 @@ def blind(truth: Truth) -> pd.DataFrame:
     classes = held.syllabus.classes
     groups = np.array([truth.group_of(concept) for concept in classes["concept_id"]], object)
     for fold in np.unique(held.folds):
-        judge = Judge.fit(held, held.folds != fold, choose_examples(held.syllabus.samples), np.ones(1))
-        found = Identified.of(judge, held.readings, judge.odds.held_out(held), held.offered)
+        judge, p = Judge.fit(held, held.folds != fold, choose_examples(held.syllabus.samples), np.ones(1))
+        found = Identified.of(judge, held.readings, p, held.offered)
         likelihood = np.where(groups != "", found.probabilities + 1e-9 * held.readings.cosines[:, 0], -1)
         verdicts = found.verdicts.assign(first=groups[likelihood.argmax(axis=1)]).set_index(
             truth.samples.index

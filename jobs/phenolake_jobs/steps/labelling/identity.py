@@ -78,15 +78,13 @@ class IdentityFit:
             storage.array(self.examples.saved["examples_rows"]),
             storage.array(parts[-1].saved["own_cosines"]),
         )
-        judge = Judge.fit(held, trusted, examples, cosines)
+        judge, probabilities = Judge.fit(held, trusted, examples, cosines)
         heads, organs = (
             load_record(Heads, storage, parts[-1], "heads"),
             self.syllabus.samples["organ"].to_numpy(),
         )
         save_record(out, "identifier", Identifier(heads, judge, organs).pruned())
-        save_record(
-            out, "identified", Identified.of(judge, held.readings, judge.odds.held_out(held), held.offered)
-        )
+        save_record(out, "identified", Identified.of(judge, held.readings, probabilities, held.offered))
         save_record(out, "held", held)
 
 

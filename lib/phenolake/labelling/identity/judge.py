@@ -52,8 +52,11 @@ class Judge(NamedTuple):
     @classmethod
     def fit(
         cls, held: HeldOut, counted: np.ndarray, examples: np.ndarray, own_cosines: np.ndarray
-    ) -> "Judge":
-        """From the reference samples of the mask `counted`; the tissues' odds from those among `examples`."""
+    ) -> tuple["Judge", np.ndarray]:
+        """From the reference samples of the mask `counted`; the tissues' odds from those among `examples`.
+
+        Also gives each of the held samples' probabilities of the classes.
+        """
         syllabus, readings, samples = held.syllabus, held.readings, held.syllabus.samples
         answers = [
             calibration.fit_question(samples, scores, syllabus.sides(row) & counted, kind)
@@ -75,7 +78,7 @@ class Judge(NamedTuple):
         tissues = judge.tissues(judge.odds.held_out(held), readings)
         groups = (counted & (tissues.is_solid == is_solid) for is_solid in (False, True))
         status = [calibration.fit_status(samples[own], tissues.tumour_scores[own]) for own in groups]
-        return judge._replace(status=np.array(status))
+        return judge._replace(status=np.array(status)), tissues.probabilities
 
     def tissues(self, probabilities: np.ndarray, readings: Readings) -> Tissues:
         materials = calibration.material_probabilities(readings.material, self.material)
