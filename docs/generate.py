@@ -18,6 +18,25 @@ from phenolake_jobs.cli.program_group import SECTIONS
 _ORIGIN = "`python docs/generate.py` writes this page from the code."
 _WIDTH = 110
 _SHARED = ("--config", "--lake", "--release", "--format")
+_OUTPUT = """\
+Results go to standard output, and messages to standard error. A terminal gets a table, which rounds numbers and may leave
+columns out, so scripts should read TSV or JSON. In TSV, text that a spreadsheet would run as a formula gets a leading
+apostrophe, and tabs and line breaks become spaces.
+
+The exit code is 0 when done, and 2 for bad usage or input. It is 1 if the run failed, or if `verify` or `qc --strict` found
+something."""
+_PYTHON = """\
+Each [command](commands.md) is also a function. Queries take a path or a DataFrame, return a DataFrame, and need no Java. Bad
+input raises `phenolake.InputError`, and any other failure `phenolake.PhenolakeError`. Notes are Python warnings.
+
+```python
+import phenolake
+
+atlas = phenolake.open_lake()  # or open_lake("lake"), after phenolake_jobs.rebuild("phenolake.toml")
+atlas.identify(phenolake.example("tumours"))
+atlas.markers("liver", top=10)
+atlas.search(phenolake.example("airway-signature"), top=20)
+```"""
 
 
 def commands() -> Iterator[str]:
@@ -25,7 +44,8 @@ def commands() -> Iterator[str]:
     yield f"# Commands\n\n`phenolake COMMAND --help` prints the same. {_ORIGIN}"
     for title, names in SECTIONS.items():
         yield f"**{title}:** " + ", ".join(f"[{name}](#{name})" for name in names.split())
-    yield "Many commands share these options; [configuration](configuration.md) has the output formats and exit codes."
+    yield _OUTPUT
+    yield "Many commands share these options."
     yield _table([row for row in _rows(program.commands["markers"])[1] if _shared_name(row)])
     for name, command in sorted(program.commands.items()):
         usage, rows = _rows(command)
@@ -55,7 +75,7 @@ def _table(rows: list[tuple[str, str]]) -> str:
 
 
 def python() -> Iterator[str]:
-    yield f"# Python\n\n[Configuration](configuration.md#python) has an example. {_ORIGIN}"
+    yield f"# Python\n\n{_ORIGIN}\n\n{_PYTHON}"
     for prefix, owner in (
         ("phenolake", phenolake),
         ("lake", phenolake.Lake),
