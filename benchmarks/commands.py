@@ -54,11 +54,11 @@ search signature.tsv --report search.html
 compare signature.tsv signature.tsv
 explain signature.tsv DB01234
 explain signature.tsv DB01234 --figure explain.png
+"""
+ON_THE_ATLAS = """
 enrich --list genes.txt
 enrich signature.tsv
 enrich signature.tsv DB01234
-"""
-ON_THE_ATLAS = """
 example tumours
 credits
 signature airway.tsv --sheet airway-sheet.tsv
@@ -167,11 +167,15 @@ def cell(command: str, lake: Path | str, folder: Path) -> str:
     )
 
 
+def add_sources(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("lake", type=Path)
+    parser.add_argument("--texts", type=Path, default=Path("../shared/data/text_labels/tissue.tsv.gz"))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("lake", type=Path)
+    add_sources(parser)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--texts", type=Path, default=Path("../shared/data/text_labels/tissue.tsv.gz"))
     options = parser.parse_args()
     lake, failed = options.lake.resolve(), False
     with tempfile.TemporaryDirectory() as name:
