@@ -47,7 +47,9 @@ def cell(server: Server, request: str, folder: Path) -> str:
     seconds = []
     for _ in range(3):
         before = server.cpu_seconds()
-        answer = httpx.request("POST" if files else "GET", f"{server.url}api/{address}", files=files, timeout=300)
+        answer = httpx.request(
+            "POST" if files else "GET", f"{server.url}api/{address}", files=files, timeout=300
+        )
         if answer.status_code == 400 and "does not hold" in answer.text:
             return ""
         answer.raise_for_status()
@@ -66,7 +68,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add_sources(parser)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name, serving(Path("atlas")) as atlas, serving(options.lake) as lake:
+    with (
+        tempfile.TemporaryDirectory() as name,
+        serving(Path("atlas")) as atlas,
+        serving(options.lake) as lake,
+    ):
         write_inputs(options.lake, options.texts, Path(name))
         for server in (atlas, lake):
             wait_until_warm(server)
