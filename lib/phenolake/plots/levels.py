@@ -16,6 +16,7 @@ MOST_GENES = 40
 _PERCENTILES = np.array([0, 50, 90, 99, 99.9])
 _PANELS = {"Tissues": ["tissue"], "Tumours and diseases": ["tumour", "disease"], "Cell types": ["cell type"]}
 _MOST_ROWS = 120
+_LABELS_MEASURED = 12
 _AXIS = "Percentile among a sample's genes"
 
 
@@ -32,15 +33,30 @@ def plot_levels(rows: pd.DataFrame, title: str = "Levels") -> "Figure":
             (PALETTE[1] if marks else "#666666", 1 if n_series > 1 else 0.45)
             for marks, n_series in zip(shown["marks"], shown["n_series"], strict=True)
         ]
-        axes.barh(shown.index, level_of(shown["level"] / 100), 0.75, color=colors)
         labels = [f"{shortened(row.concept, 38)} ({row.n_series})" for row in shown.itertuples()]
-        axes.set_yticks(shown.index, labels, fontsize=7)
+        _many_bars(axes, level_of(shown["level"].to_numpy() / 100), colors, labels)
         axes.set(ylim=(height - 0.3, -0.7), title=name if len(shown) == len(own) else f"{name}: the highest")
         axes.tick_params(labeltop=height > MOST_GENES)
         _percentile_axis(axes)
     figure.suptitle(title)
     figure.supxlabel(f"{_AXIS}. In colour: what it marks. In brackets: series; pale for one.", fontsize=8)
     return figure
+
+
+def _many_bars(axes: "Axes", lengths: np.ndarray, colors: list[tuple[str, float]], labels: list[str]) -> None:
+    """Labelled bars, as `barh` and `set_yticks` draw them. Those make six artists a row, which takes seconds."""
+    from matplotlib.collections import PolyCollection
+
+    corners = np.array([(0, -0.375), (1, -0.375), (1, 0.375), (0, 0.375)])
+    bars = [corners * (length, 1) + (0, row) for row, length in enumerate(lengths)]
+    axes.add_collection(PolyCollection(bars, facecolors=colors))
+    axes.set_yticks([])
+    beside = axes.get_yaxis_transform()
+    longest = sorted(labels, key=len)[-_LABELS_MEASURED:]
+    for row, label in enumerate(labels):
+        axes.text(
+            -0.02, row, label, transform=beside, ha="right", va="center", size=7, in_layout=label in longest
+        )
 
 
 def plot_gene_levels(percentiles: pd.DataFrame, title: str = "Levels") -> "Figure":

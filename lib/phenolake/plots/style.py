@@ -1,5 +1,6 @@
 """The look that all figures share, and saving them."""
 
+import io
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ PALETTE = (
     "#999933", "#44aa99", "#aa4499", "#661100", "#117733", "#6699cc", "#555555", "#ddcc77",
 )  # fmt: skip
 
+_DPI = 150
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -39,9 +41,22 @@ def new_figure(width: float = 7.0, height: float = 4.5) -> "Figure":
 
 
 def save_figure(figure: "Figure", path: str | PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in (".png", ".svg"):
-        raise InputError(f"{path}: a figure's name must end in .png or .svg.")
-    figure.savefig(Path(path), dpi=150)
+    match Path(path).suffix.lower():
+        case ".png":
+            Path(path).write_bytes(as_png(figure))
+        case ".svg":
+            figure.savefig(Path(path), dpi=_DPI)
+        case _:
+            raise InputError(f"{path}: a figure's name must end in .png or .svg.")
+
+
+def as_png(figure: "Figure") -> bytes:
+    """`savefig` would draw it twice: once only to lay it out."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    figure.set_dpi(_DPI)
+    FigureCanvasAgg(figure).print_png(content := io.BytesIO())
+    return content.getvalue()
 
 
 def shortened(name: str, width: int = 32) -> str:

@@ -21,6 +21,7 @@ from phenolake.lake.facade import Lake
 from phenolake.plots.explain import explain_figure
 from phenolake.plots.landscape import plot_landscape
 from phenolake.plots.matches import plot_matches
+from phenolake.plots.style import as_png
 from phenolake.signatures.kernels.methods import DEFAULT_METHOD
 from phenolake.signatures.queries import Signature, one_signature, title_of
 from phenolake.web.notes import collected_notes
@@ -165,13 +166,12 @@ def _cell(value: Any, kind: str = "text") -> str:
 
 def _as_download(rows: pd.DataFrame) -> str:
     write_tsv(rows, content := io.BytesIO())
-    return _data_url("text/tab-separated-values", content)
+    return _data_url("text/tab-separated-values", content.getvalue())
 
 
 def _picture(figure: "Figure") -> str:
-    figure.savefig(content := io.BytesIO(), format="png", dpi=150)
-    return _data_url("image/png", content)
+    return _data_url("image/png", as_png(figure))
 
 
-def _data_url(media_type: str, content: io.BytesIO) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
