@@ -18,6 +18,7 @@ from phenolake.web.sample_results import label_results
 from phenolake.web.search_results import match_results
 
 _FIRST_ROW = Page(1)
+_LIBRARIES_TRIED = 4
 
 
 def warm(lake: Lake) -> None:
@@ -36,10 +37,10 @@ def _overview(lake: Lake) -> None:
 
 
 def _label(lake: Lake) -> None:
-    """With made-up values, as a pack has no sample's."""
+    """With made-up values, as a pack has no sample's, and by symbol, as most files are."""
     gene_ids = open_reference(lake).gene_ids
     values = np.random.default_rng(0).normal(8, 2, len(gene_ids))
-    label_results(lake, pd.DataFrame({"gene_id": gene_ids, "trial": values}))
+    label_results(lake, pd.DataFrame({"gene": lake.gene_index.symbols(gene_ids), "trial": values}))
 
 
 def _browse(lake: Lake) -> None:
@@ -51,7 +52,10 @@ def _browse(lake: Lake) -> None:
 
 
 def _search(lake: Lake) -> None:
-    for one in catalogs.signature_finder(lake).rows[:1].itertuples():
+    """With one signature of each library, since gene lists and whole tables are scored by different kernels."""
+    for one in (
+        catalogs.signature_finder(lake).rows.drop_duplicates("library")[:_LIBRARIES_TRIED].itertuples()
+    ):
         query = lake.signature(one.signature_id, one.library)
         lake.search(query)
         match_results(lake, query, query, 1)
