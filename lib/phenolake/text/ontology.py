@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from phenolake.text.kinds import OTHER, assign_kinds
 from phenolake_schemas.terms import TERMS
@@ -44,6 +45,13 @@ def _merged(copies: list[dict[str, Any]]) -> dict[str, Any]:
     row = min(copies, key=lambda c: (not c["name"], c["imported"], not c["obsolete"], c["name"], c["kind"]))
     pooled = {column: sorted({item for copy in copies for item in copy[column]}) for column in _LISTS}
     return {**row, **pooled, "name": row["name"] or row["concept_id"]}
+
+
+def _owners(spellings: pa.Array, concept_ids: pa.Array) -> dict[str, list[str]]:
+    owners = defaultdict(list)
+    for spelling, concept_id in zip(spellings.to_pylist(), concept_ids.to_pylist(), strict=True):
+        owners[spelling.casefold()].append(concept_id)
+    return dict(owners)
 
 
 class Ontology:
@@ -91,7 +99,10 @@ class Ontology:
         for key in (text, f"{spelled[1]}:{spelled[2]}" if spelled else text):
             if key.casefold() in self._by_id:
                 return self._follow(self._by_id[key.casefold()])
-        return self._by_name.get(text.casefold()) or self._by_synonym.get(text.casefold())
+        if named := self._by_name.get(text.casefold()):
+            return min(named, key=self.preference)
+        ranks = sorted(set(map(self.preference, self._by_synonym.get(text.casefold(), ()))))
+        return ranks[0][-1] if len(ranks) == 1 or (ranks and ranks[0][:2] < ranks[1][:2]) else None
 
     def _follow(self, concept_id: str) -> str | None:
         seen = set()
@@ -137,21 +148,17 @@ class Ontology:
         )
 
     @cached_property
-    def _by_name(self) -> dict[str, str]:
-        worst_first = sorted(self._live, key=self.preference, reverse=True)
-        return {self._names[concept_id].casefold(): concept_id for concept_id in worst_first}
+    def _by_name(self) -> dict[str, list[str]]:
+        live = self.terms.select(["concept_id", "name"]).filter(pc.invert(self.terms["obsolete"]))
+        return _owners(live["name"], live["concept_id"])
 
     @cached_property
-    def _by_synonym(self) -> dict[str, str]:
-        owners = defaultdict(set)
-        for concept_id, synonyms in self._column("synonyms").items():
-            if concept_id in self._live and self.kind(concept_id) != OTHER:
-                for synonym in synonyms:
-                    owners[synonym.casefold()].add(concept_id)
-        best = {synonym: sorted(map(self.preference, ids)) for synonym, ids in owners.items()}
-        return {
-            s: ranks[0][-1] for s, ranks in best.items() if len(ranks) == 1 or ranks[0][:2] < ranks[1][:2]
-        }
+    def _by_synonym(self) -> dict[str, list[str]]:
+        is_label = pc.and_not(pc.not_equal(self.terms["kind"], OTHER), self.terms["obsolete"])
+        ids, synonyms = (
+            self.terms[name].filter(is_label).combine_chunks() for name in ("concept_id", "synonyms")
+        )
+        return _owners(synonyms.flatten(), ids.take(pc.list_parent_indices(synonyms)))
 
     def preference(self, concept_id: str) -> tuple[bool, bool, str]:
         """Sorts the concepts that share a name, so that Uberon, CL and MONDO come first."""

@@ -84,7 +84,7 @@ class Levels:
         if (kinds[parts] == TISSUE).any():
             parts = parts[kinds[parts] == TISSUE]
         own = self._rows([concept_id]) if concept_id in self._row else self._widest(parts)
-        rivals = np.isin(kinds, [TISSUE, CELL_TYPE] if kinds[own[0]] == CELL_TYPE else [TISSUE])
+        rivals = (kinds == TISSUE) | ((kinds == CELL_TYPE) & (kinds[own[0]] == CELL_TYPE))
         rivals[related] = False
         homes = self._rows([home for row in own for home in self.sites["homes"].iat[row]])
         return Place(
@@ -99,7 +99,7 @@ class Levels:
 
     def _widest(self, rows: np.ndarray) -> np.ndarray:
         """So that an organ counts once, however many of its parts were sampled."""
-        return rows[~self._lies_under[np.ix_(rows, rows)].any(axis=1)]
+        return rows[~self._lies_under[rows].take(rows, axis=1).any(axis=1)]
 
     @cached_property
     def _lies_under(self) -> np.ndarray:
