@@ -19,15 +19,16 @@ _ORIGIN = "`python docs/generate.py` writes this page from the code."
 _WIDTH = 110
 _SHARED = ("--config", "--lake", "--release", "--format")
 _OUTPUT = """\
-Results go to standard output, and messages to standard error. A terminal gets a table, which rounds numbers and may leave
-columns out, so scripts should read TSV or JSON. In TSV, text that a spreadsheet would run as a formula gets a leading
-apostrophe, and tabs and line breaks become spaces.
+Results go to standard output, and messages to standard error. A terminal gets a table, which rounds numbers and
+may leave columns out, so scripts should read TSV or JSON. In TSV, text that a spreadsheet would run as a
+formula gets a leading apostrophe, and tabs and line breaks become spaces.
 
-The exit code is 0 when done, and 2 for bad usage or input. It is 1 if the run failed, or if `verify` or `qc --strict` found
-something."""
+The exit code is 0 when done, and 2 for bad usage or input. It is 1 if the run failed, or if `verify` or `qc
+--strict` found something."""
 _PYTHON = """\
-Each [command](commands.md) is also a function. Queries take a path or a DataFrame, return a DataFrame, and need no Java. Bad
-input raises `phenolake.InputError`, and any other failure `phenolake.PhenolakeError`. Notes are Python warnings.
+Each [command](commands.md) is also a function. Queries take a path or a DataFrame, return a DataFrame, and need
+no Java. Bad input raises `phenolake.InputError`, and any other failure `phenolake.PhenolakeError`. Notes are
+Python warnings.
 
 ```python
 import phenolake
