@@ -6,6 +6,8 @@ import pytest
 
 from benchmarks import accuracy_labels
 from phenolake.errors import InputError
+from phenolake.labelling.kernels.enrichment import nearest_first
+from phenolake.labelling.model import open_model
 from phenolake.simulation.demo import WORLD
 
 
@@ -111,3 +113,16 @@ def test_rna_seq_is_not_called_after_the_one_series_on_a_similar_platform(real_l
     tissues = calls.loc[calls["kind"] == "anatomy", "concept"]
     assert (tissues == "breast").mean() > 0.85
     assert tissues.isin(["breast", "no call"]).mean() > 0.95
+
+
+def test_calls_have_the_scores_that_scoring_every_concept_gives(demo_lake):
+    model = open_model(demo_lake)
+    labels = [("heart",), ("liver",), ("lung",), ("brain",), ("liver", "cancer")] * 3
+    ranks, _ = model.ranks(WORLD.expression("query", labels), WORLD.gene_ids)
+    _, similarity = model.compare(ranks)
+    whole = model.judge(model.evidence(similarity))
+    for seed in range(5):
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(whole.concepts)) < 0.3)
+        some = model.scores_of(rows, similarity, nearest_first(similarity))
+        for name in ("enrichment", "score", "fpr", "z", "confident"):
+            np.testing.assert_array_equal(getattr(some, name), getattr(whole, name)[:, rows])

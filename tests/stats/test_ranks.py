@@ -44,7 +44,7 @@ def test_rows_with_one_value_or_none():
     assert rank_rows(np.empty((0, 3), np.float32)).shape == (0, 3)
 
 
-@pytest.mark.parametrize("count", [None, 5, 99])
+@pytest.mark.parametrize("count", [None, 0, 5, 20, 99])
 def test_order_is_a_stable_argsort(count):
     values = messy(2, (6, 50))
     np.testing.assert_array_equal(ascending_order(values, count), values.argsort(kind="stable")[:, :count])
@@ -53,3 +53,15 @@ def test_order_is_a_stable_argsort(count):
 def test_memory_order_does_not_matter():
     values = messy(1, (6, 30))
     np.testing.assert_array_equal(rank_rows(np.asfortranarray(values)), rank_rows(values))
+
+
+def test_the_first_few_places_run_into_the_missing_values():
+    values = np.array([[np.nan, 2, np.nan, 1]], np.float32)
+    assert ascending_order(values, 6).tolist() == [[3, 1, 0, 2]]
+
+
+def test_chosen_columns_are_ranked_among_themselves():
+    values, columns = messy(3, (4, 30)), np.array([7, -1, 3, 29, 0, 12])
+    np.testing.assert_array_equal(
+        rank_rows(values, columns), rank_rows(np.where(columns < 0, np.float32(np.nan), values[:, columns]))
+    )

@@ -8,11 +8,12 @@ import pandas as pd
 
 from phenolake.errors import InputError, check_top
 from phenolake.io.types import Expression
-from phenolake.labelling.calls import called
+from phenolake.labelling.calls import called, concepts_to_score
 from phenolake.labelling.concept_names import resolve_term
 from phenolake.labelling.identity.identifier import Identified
 from phenolake.labelling.kernels.calls import NO_CALL
-from phenolake.labelling.model import KINDS, Scores, named_concepts, nearest, open_model
+from phenolake.labelling.kernels.enrichment import nearest_first
+from phenolake.labelling.model import KINDS, Scores, named_concepts, open_model
 from phenolake.stats.ranks import ascending_order
 from phenolake.store.snapshot import Snapshot
 from phenolake.text.kinds import ANATOMY
@@ -31,6 +32,9 @@ _CALL_COLUMNS = [
     "probability",
     "status",
 ]
+_NO_CALL = {"concept_id": "", "concept": NO_CALL_NAME, "genes": ""} | dict.fromkeys(
+    ["score", "fpr", "probability"], np.nan
+)
 _NEAREST_IN_A_CALL = 3
 _GENES_IN_A_CALL = 5
 
@@ -63,7 +67,7 @@ class Labelled:
 
     @_Kept
     def identified(self) -> Identified:
-        return self._model.identifier.identify(self.ranks, self._vectors, self._similarity)
+        return self._model.identifier.identify(self.ranks, self._vectors, self._similarity, self._order)
 
     def summary(self) -> pd.DataFrame:
         """One row for each sample, as in the table `identities`."""
@@ -78,35 +82,40 @@ class Labelled:
         is_call = np.zeros(order.shape, bool)
         is_call[self._called()] = True
         z, es = self._scores.z[samples, concepts], self._scores.enrichment[samples, concepts]
-        return self._rows(samples, concepts).assign(z=z, es=es, call=is_call[samples, concepts])
+        kinds = self._concepts["kind"].to_numpy()[concepts]
+        return self._scored(samples, concepts).assign(kind=kinds, z=z, es=es, call=is_call[samples, concepts])
 
     def calls(self) -> pd.DataFrame:
         """Each sample's calls, with its status, its nearest samples and the genes behind each call."""
-        calls = self._calls.assign(genes="")
+        calls = {name: column.to_numpy() for name, column in self._calls.items()}
         _, symbols, contributions = self._genes_behind(*self._called(), _GENES_IN_A_CALL)
-        genes = ["|".join(row[adds > 0]) for row, adds in zip(symbols, contributions, strict=True)]
-        calls.loc[calls["row"] != NO_CALL, "genes"] = np.array(genes, object)
-        kind = ANATOMY if (self._concepts["kind"] == ANATOMY).any() else ""
-        answered = calls.loc[calls["kind"] == kind, "sample"] if kind else calls["sample"]
-        samples = np.r_[calls["sample"], np.setdiff1d(np.arange(len(self.sample_ids)), answered)]
-        blank = {"concept_id": "", "concept": NO_CALL_NAME, "kind": kind, "genes": ""}
-        neighbors = self._model.reference.samples["sample_id"].to_numpy()[
-            self._nearest(_NEAREST_IN_A_CALL)[0]
+        calls["genes"] = np.full(len(self._calls), "", object)
+        counts = np.count_nonzero(contributions > 0, axis=1).tolist()
+        calls["genes"][calls["row"] != NO_CALL] = [
+            "|".join(row[:count]) for row, count in zip(symbols.tolist(), counts, strict=True)
         ]
-        rows = (
-            calls.reindex(range(len(samples)))
-            .fillna(blank)
-            .assign(
-                sample_id=self.sample_ids[samples],
-                nearest=np.array(["|".join(ids) for ids in neighbors], object)[samples],
-                status="" if self._verdicts is None else self._verdicts["status"].to_numpy()[samples],
-            )
-        )
-        return rows[_CALL_COLUMNS].take(np.argsort(samples, kind="stable")).reset_index(drop=True)
+        kind = ANATOMY if (self._concepts["kind"] == ANATOMY).any() else ""
+        answered = calls["sample"][calls["kind"] == kind] if kind else calls["sample"]
+        unanswered = np.flatnonzero(np.bincount(answered, minlength=len(self.sample_ids)) == 0)
+        samples = np.r_[calls["sample"], unanswered]
+        order, rows = np.argsort(samples, kind="stable"), {}
+        for name, blank in (_NO_CALL | {"kind": kind}).items():
+            rows[name] = np.append(calls[name], np.full(len(unanswered), blank, calls[name].dtype))[order]
+        neighbors = self._model.reference.samples["sample_id"].to_numpy()[self._nearest(_NEAREST_IN_A_CALL)]
+        of_samples = {
+            "sample_id": self.sample_ids,
+            "nearest": np.array(["|".join(ids) for ids in neighbors.tolist()], object),
+            "status": np.full(
+                len(neighbors), "" if self._verdicts is None else self._verdicts["status"], object
+            ),
+        }
+        rows |= {name: values[samples[order]] for name, values in of_samples.items()}
+        return pd.DataFrame({name: rows[name] for name in _CALL_COLUMNS})
 
     def neighbors(self, top: int = 10) -> pd.DataFrame:
         check_top(top)
-        neighbors, similarity = self._nearest(top)
+        neighbors = self._nearest(top)
+        similarity = np.take_along_axis(self._similarity, neighbors, axis=1).clip(-1, 1)
         found = self._model.reference.samples.take(neighbors.ravel())
         labels = self._lake.cached("reference_labels", self._reference_labels)
         return pd.DataFrame(
@@ -127,7 +136,7 @@ class Labelled:
         check_top(top)
         genes, symbols, contributions = self._genes_behind(samples, concepts, top)
         found = calls, _ = np.nonzero(contributions > 0)
-        return self._rows(samples[calls], concepts[calls])[["sample_id", "concept_id", "concept"]].assign(
+        return self._rows(samples[calls], concepts[calls]).assign(
             gene_id=self._model.universe[genes[found]],
             symbol=symbols[found],
             contribution=contributions[found],
@@ -137,7 +146,7 @@ class Labelled:
 
     def primary_sites(self, biopsy_site: str | None = None, top: int = 5) -> pd.DataFrame:
         """Tissues best first, confident or not. One that lies within or around a better one is skipped."""
-        tissues, below = named_concepts(self._concepts, ANATOMY)
+        tissues, below = self._model.named(ANATOMY)
         related = below | below.T | np.eye(len(tissues), dtype=bool)
         excluded = self._around(biopsy_site, tissues) if biopsy_site else np.zeros(len(tissues), bool)
         check_top(top)
@@ -151,7 +160,7 @@ class Labelled:
                     taken |= related[tissue]
         samples, concepts, ranks = np.array(picks, int).reshape(-1, 3).T
         confident = self._scores.confident[samples, concepts]
-        return self._rows(samples, concepts).drop(columns="kind").assign(rank=ranks, confident=confident)
+        return self._scored(samples, concepts).assign(rank=ranks, confident=confident)
 
     def _rows(self, samples: np.ndarray, concepts: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(
@@ -159,11 +168,16 @@ class Labelled:
                 "sample_id": self.sample_ids[samples],
                 "concept_id": self._concepts["concept_id"].to_numpy()[concepts],
                 "concept": self._concepts["name"].to_numpy()[concepts],
-                "score": self._scores.score[samples, concepts],
-                "fpr": self._scores.fpr[samples, concepts],
-                "kind": self._concepts["kind"].to_numpy()[concepts],
             }
         )
+
+    def _scored(self, samples: np.ndarray, concepts: np.ndarray) -> pd.DataFrame:
+        score, fpr = self._scores.score[samples, concepts], self._scores.fpr[samples, concepts]
+        return self._rows(samples, concepts).assign(score=score, fpr=fpr)
+
+    @_Kept
+    def _order(self) -> np.ndarray:
+        return nearest_first(self._similarity)
 
     @_Kept
     def _scores(self) -> Scores:
@@ -175,30 +189,30 @@ class Labelled:
 
     @_Kept
     def _calls(self) -> pd.DataFrame:
-        return called(self._concepts, self._scores, self._verdicts)
+        if (verdicts := self._verdicts) is None:
+            return called(self._concepts, self._scores, None)
+        needed = concepts_to_score(self._model, verdicts)
+        return called(self._concepts, self._model.scores_of(needed, self._similarity, self._order), verdicts)
 
     def _called(self) -> tuple[np.ndarray, np.ndarray]:
         """The sample and concept of each call that is one of the reference's concepts."""
         calls = self._calls[self._calls["row"] != NO_CALL]
         return calls["sample"].to_numpy(), calls["row"].to_numpy()
 
-    def _nearest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        return nearest(self._similarity, min(count, int((~self._model.contradicted).sum())))
+    def _nearest(self, count: int) -> np.ndarray:
+        return self._order[:, : min(count, int((~self._model.contradicted).sum()))]
 
     def _genes_behind(self, samples: np.ndarray, concepts: np.ndarray, top: int) -> tuple[np.ndarray, ...]:
         """Calls x top: places in the universe, symbols and shares. Only genes above their mean count."""
         model, metric = self._model, self._model.space.metric
-        distinct, places = np.unique(concepts, return_inverse=True)
-        member = model.reference.membership.of_sets(distinct).dense() & ~model.contradicted
-        loadings = metric.loadings(model.space.directions(member)).astype(np.float32)
-        deviations = metric.deviations(self.ranks).astype(np.float32)
-        contributions = np.maximum(deviations, 0)[samples] * np.maximum(loadings, 0)[places]
-        contributions /= np.maximum(contributions.sum(axis=1, keepdims=True), 1e-30)
-        best = ascending_order(-contributions, top)
-        genes = metric.genes[best]
-        ids = model.universe[genes.ravel()]
-        symbols = self._lake.gene_index.symbols(ids).reshape(genes.shape)
-        return genes, symbols, np.take_along_axis(contributions, best, axis=1)
+        contributions = model.loadings(concepts)
+        contributions *= np.maximum(metric.deviations(self.ranks), 0, dtype=np.float32)[samples]
+        best, totals = ascending_order(-contributions, top), contributions.sum(axis=1, keepdims=True)
+        symbols = self._lake.cached(
+            "metric_symbols", lambda: self._lake.gene_index.symbols(model.universe[metric.genes])
+        )
+        shares = np.take_along_axis(contributions, best, axis=1) / np.maximum(totals, 1e-30)
+        return metric.genes[best], symbols[best], shares
 
     def _reference_labels(self) -> np.ndarray:
         """Each reference sample's most specific concepts of each kind, by name."""

@@ -1,17 +1,17 @@
 """The fitted model: from a sample's values to its neighbours, scores, false-positive rates and calls."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from phenolake.errors import InputError
-from phenolake.io.genes.matching import align
+from phenolake.io.genes.matching import columns_of
 from phenolake.labelling.identity.identifier import Identified, Identifier
-from phenolake.labelling.kernels.calls import NO_CALL, most_specific, witnesses
-from phenolake.labelling.kernels.enrichment import Enrichment
+from phenolake.labelling.kernels.calls import NO_CALL, WITNESSES, most_specific
+from phenolake.labelling.kernels.enrichment import Enrichment, nearest_first
 from phenolake.labelling.kernels.false_positives import Null, best_first
 from phenolake.labelling.kernels.second_pass import Context, second_pass
 from phenolake.labelling.kernels.universe import GENOME_WIDE
@@ -61,6 +61,8 @@ class Evidence(NamedTuple):
 class Scores:
     """Samples x concepts."""
 
+    concepts: np.ndarray
+    """The ascending rows of those that were scored: all, unless some were asked for."""
     enrichment: np.ndarray
     score: np.ndarray
     """After the second pass, if there is one."""
@@ -85,6 +87,8 @@ class Model:
         self.universe = reference.gene_ids[: reference.n_universe]
         self.least_genes = min(GENOME_WIDE, (reference.n_universe + 1) // 2)
         self.contradicted = self.load("contradicted")
+        self._loadings: dict[int, np.ndarray] = {}
+        self._columns = lru_cache(maxsize=16)(lambda gene_ids: columns_of(self.universe, gene_ids))
         storage = files.reference.storage
         self.profiles = Space.stored(storage, Correlation(self.load("mean_ranks")), files.profiles)
         self.space = Space.whitened(storage, files.axes[0]) if files.axes else self.profiles
@@ -127,8 +131,8 @@ class Model:
 
     def ranks(self, values: np.ndarray, gene_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Samples x universe ranks, and how many of the universe's genes each sample has."""
-        ranks = rank_rows(align(values, gene_ids, self.universe))
-        return ranks, (~np.isnan(ranks)).sum(axis=1)
+        ranks = rank_rows(values, self._columns(tuple(gene_ids.tolist())))
+        return ranks, np.array([len(row) - np.count_nonzero(np.isnan(row)) for row in ranks], int)
 
     def compare(self, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Samples' vectors, and their similarity to each reference sample: NaN where its labels are contradicted."""
@@ -144,11 +148,19 @@ class Model:
         return self.profiles.pair_similarity(self.profiles.metric.embed(ranks), samples)
 
     def evidence(self, similarity: np.ndarray) -> Evidence:
-        enrichment = self._enrichment.scores(similarity)
-        scores = (
-            second_pass(enrichment, *self._contexts) if self.files.part.value["second_pass"] else enrichment
-        )
-        return Evidence(enrichment, scores, witnesses(similarity))
+        order = nearest_first(similarity)
+        enrichment = self._enrichment.scores(similarity, order)
+        return Evidence(enrichment, self._second_pass(enrichment, slice(None)), order[:, :WITNESSES].copy())
+
+    def scores_of(self, concepts: np.ndarray, similarity: np.ndarray, order: np.ndarray) -> Scores:
+        """As `judge(evidence(similarity))` for some ascending concepts, at a fraction of its cost."""
+        sets, (usual, usual_labels) = np.unique(self.set_of[concepts]), self._usual
+        enrichment, scores = np.zeros((2, len(similarity), len(self.sets)), np.float32)
+        enrichment[:, usual] = usual_labels.scores(similarity, order)
+        if len(others := np.setdiff1d(sets, usual, assume_unique=True)):
+            enrichment[:, others] = Enrichment.of(self.sets.of_sets(others)).scores(similarity, order)
+        scores[:, sets] = self._second_pass(enrichment, sets)
+        return self.judge(Evidence(enrichment, scores, order[:, :WITNESSES]), concepts)
 
     def stored_evidence(self, samples: np.ndarray) -> Evidence:
         """Of some reference samples, each scored without its fold."""
@@ -157,50 +169,85 @@ class Model:
             *(self.load(name, slice(first, last + 1))[samples - first] for name in Evidence._fields)
         )
 
-    def judge(self, evidence: Evidence) -> Scores:
-        by_set = (*evidence[:2], self.null.rates(evidence.scores), self.null.standardised(evidence.scores))
-        enrichment, score, fpr, z = (values.take(self.set_of, axis=1) for values in by_set)
-        if self._disease_null:
-            diseases = np.flatnonzero(self.reference.concepts["kind"] == DISEASE)
-            own = score.take(diseases, axis=1)
-            fpr[:, diseases], z[:, diseases] = (
-                self._disease_null.rates(own),
-                self._disease_null.standardised(own),
-            )
-        confident = enrichment > self.load("call_above")
-        # A concept from one series may stand for that series' platform, so it needs the very nearest sample.
-        validated = self.reference.concepts["n_series"].to_numpy() > 1
-        samples, concepts = np.nonzero(confident)
-        nearest, labels = evidence.witnesses[samples], self._labels
-        wanted = concepts[:, None] * self.sets.n_items + nearest
-        has = labels.take(labels.searchsorted(wanted), mode="clip") == wanted
-        confident[samples, concepts] = np.where(validated[concepts], has.any(axis=1), has[:, 0])
-        calls = np.empty((len(score), len(KINDS)), np.int64)
+    def judge(self, evidence: Evidence, concepts: np.ndarray | None = None) -> Scores:
+        """Of all concepts, or of some ascending ones."""
+        rows = np.arange(len(self.set_of)) if concepts is None else concepts
+        enrichment, score = (values.take(self.set_of[rows], axis=1) for values in evidence[:2])
+        fpr, z = self._rated(score, rows)
+        confident = self._witnessed(enrichment > self.load("call_above")[rows], evidence.witnesses, rows)
+        calls, place = np.empty((len(score), len(KINDS)), np.int64), np.full(len(self.set_of), NO_CALL)
+        likely = np.flatnonzero(confident.any(axis=0))
+        place[rows[likely]] = likely
         for column, (named, below) in enumerate(self._named):
-            order = best_first(fpr[:, named], z[:, named])
-            calls[:, column] = np.append(named, NO_CALL)[most_specific(confident[:, named], order, below)]
-        return Scores(enrichment, score, fpr, z, calls, confident)
+            is_likely = place[named] != NO_CALL
+            own = place[named[is_likely]]
+            order = best_first(fpr[:, own], z[:, own])
+            found = most_specific(confident[:, own], order, below[is_likely][:, is_likely])
+            calls[:, column] = np.append(rows[own], NO_CALL)[found]
+        return Scores(rows, enrichment, score, fpr, z, calls, confident)
+
+    def loadings(self, concepts: np.ndarray) -> np.ndarray:
+        """Concepts x the metric's genes: how much each gene draws a sample towards the concept's samples."""
+        if new := [concept for concept in np.unique(concepts).tolist() if concept not in self._loadings]:
+            member = self.reference.membership.of_sets(new).dense() & ~self.contradicted
+            found = self.space.metric.loadings(self.space.directions(member)).astype(np.float32)
+            self._loadings.update(zip(new, np.maximum(found, 0), strict=True))
+        rows = [self._loadings[concept] for concept in concepts.tolist()]
+        return np.array(rows, np.float32).reshape(len(concepts), len(self.space.metric.genes))
+
+    def named(self, kind: str) -> tuple[np.ndarray, np.ndarray]:
+        return self._named[KINDS.index(kind)]
+
+    def _second_pass(self, enrichment: np.ndarray, sets: np.ndarray | slice) -> np.ndarray:
+        if not self.files.part.value["second_pass"]:
+            return enrichment[:, sets]
+        return second_pass(enrichment, *self._contexts, wanted=sets)
+
+    def _rated(self, score: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """False-positive rates and standardised scores."""
+        fpr, z = np.empty((2, *score.shape), np.float32)
+        diseases = np.flatnonzero(self.reference.concepts["kind"] == DISEASE)
+        # A lake of format 1 has no null of each disease among the other samples of its tissues.
+        by_site = np.isin(rows, diseases) & ("sites" in self.files.part.saved)
+        nulls = [(~by_site, self.null.of_concepts(self.set_of[rows[~by_site]]))]
+        if by_site.any():
+            nulls.append((by_site, self._disease_null.of_concepts(diseases.searchsorted(rows[by_site]))))
+        for own, null in nulls:
+            scores = score.compress(own, axis=1)
+            fpr[:, own], z[:, own] = null.rates(scores), null.standardised(scores)
+        return fpr, z
+
+    def _witnessed(self, passes: np.ndarray, witnesses: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        # A concept from one series may stand for that series' platform, so it needs the very nearest sample.
+        validated = self.reference.concepts["n_series"].to_numpy()[rows] > 1
+        samples, columns = np.nonzero(passes)
+        has = self._is_member[rows[columns, None], witnesses[samples]]
+        passes[samples, columns] = np.where(validated[columns], has.any(axis=1), has[:, 0])
+        return passes
 
     @cached_property
     def _distinct(self) -> tuple[Membership, np.ndarray]:
         return self.reference.membership.distinct()
 
     @cached_property
-    def _disease_null(self) -> Null | None:
-        """Of each disease among the other samples of its tissues. A lake of format 1 has none."""
-        return (
-            self._record(Null, self.files.part, "disease_null") if "sites" in self.files.part.saved else None
-        )
+    def _disease_null(self) -> Null:
+        return self._record(Null, self.files.part, "disease_null")
 
     @cached_property
     def _contexts(self) -> list[Context]:
         return [self._record(Context, self.files.part, kind) for kind in CONTEXTS]
 
     @cached_property
-    def _labels(self) -> np.ndarray:
-        """Every (concept, sample) as one ascending number."""
-        membership = self.reference.membership
-        return membership.owners.astype(np.int64) * membership.n_items + membership.members
+    def _is_member(self) -> np.ndarray:
+        return self.reference.membership.dense()
+
+    @cached_property
+    def _usual(self) -> tuple[np.ndarray, Enrichment]:
+        """The sets that every query needs: the second pass's alternatives, and the cell types."""
+        contexts = self._contexts if self.files.part.value["second_pass"] else []
+        needed = [self.set_of[self.named(CELL_TYPE)[0]], *(context.alternatives for context in contexts)]
+        sets = np.unique(np.concatenate(needed))
+        return sets, Enrichment.of(self.sets.of_sets(sets))
 
     @cached_property
     def _enrichment(self) -> Enrichment:

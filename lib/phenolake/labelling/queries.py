@@ -1,6 +1,5 @@
 """What is this sample? Each query takes expression in any format, with any kind of gene identifier."""
 
-import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,11 +8,12 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
+import pyarrow as pa
 
 from phenolake.errors import InputError
 from phenolake.io.expression.reading import read_mapped_expression
-from phenolake.io.expression.value_scales import RANKLESS_REASON, value_scales
-from phenolake.io.files import source_name
+from phenolake.io.expression.value_scales import RANKLESS_REASON, are_rankless
+from phenolake.io.files import shard_range, source_name
 from phenolake.io.types import Expression, Source
 from phenolake.labelling.labelled import Labelled
 from phenolake.labelling.model import open_model
@@ -78,14 +78,16 @@ def answered_batches(
     name, n_batches = source_name(source), 0
     reasons = {} if refused is None else refused
 
-    def batches() -> Iterator[tuple[Expression, int]]:
+    def batches() -> Iterator[tuple[Expression, slice]]:
         for expression in read_mapped_expression(
             source, lake.gene_index, open_model(lake).reference.gene_ids, cdf
         ):
             reasons.update(expression.rejected)
-            yield from ((expression, start) for start in range(0, len(expression.values), _SAMPLES_AT_ONCE))
+            n_samples = len(expression.values)
+            n_pieces = -(-n_samples // _SAMPLES_AT_ONCE)
+            yield from ((expression, shard_range(n_samples, (piece, n_pieces))) for piece in range(n_pieces))
 
-    def answered(batch: tuple[Expression, int]) -> tuple[list[R], dict[str, str]]:
+    def answered(batch: tuple[Expression, slice]) -> tuple[list[R], dict[str, str]]:
         labelled, unusable = _label_batch(lake, *batch)
         return [answer(labelled)] if labelled else [], unusable
 
@@ -110,27 +112,27 @@ def _on_threads(function: Callable[[T], R], items: Iterator[T]) -> Iterator[R]:
         return
     from threadpoolctl import threadpool_limits
 
-    n_threads = min(_MOST_THREADS, os.cpu_count() or 1)
+    n_threads = min(_MOST_THREADS, pa.cpu_count())
     running: deque[Future[R]] = deque()
     # With BLAS's own threads beside these, they all wait on each other.
     with threadpool_limits(1), ThreadPoolExecutor(n_threads) as pool:
         for item in chain(first, items):
             running.append(pool.submit(function, item))
-            if len(running) > 2 * n_threads:
+            if len(running) > n_threads + 1:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
 
 
 def _label_batch(
-    lake: Snapshot, expression: Expression, start: int
+    lake: Snapshot, expression: Expression, rows: slice
 ) -> tuple[Labelled | None, dict[str, str]]:
     """The usable samples of one batch, and why each of the others is not."""
-    model, rows = open_model(lake), slice(start, start + _SAMPLES_AT_ONCE)
+    model = open_model(lake)
     samples, values = expression.samples[rows], expression.values[rows]
     ids = samples["sample_id"].to_numpy()
     ranks, n_genes = model.ranks(values, expression.gene_ids)
     too_few = n_genes < model.least_genes
-    rankless = value_scales(values, samples.get("channels"), expression.gene_ids) == "rankless"
+    rankless = are_rankless(values, samples.get("channels"), expression.gene_ids)
     reasons = {
         sample_id: f"it has only {count} of the reference's {len(model.universe)} genes, "
         f"and labelling needs {model.least_genes}"

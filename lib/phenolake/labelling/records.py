@@ -1,4 +1,4 @@
-"""Named tuples of arrays and DataFrames, however nested, as the contents that a part saves."""
+"""Named tuples and dataclasses of arrays and DataFrames, however nested, as the contents that a part saves."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_type_hints
@@ -20,8 +20,8 @@ def contents_of(record: Any, name: str) -> Iterator[tuple[str, np.ndarray | pa.T
     elif isinstance(record, pd.DataFrame):
         yield name, pa.Table.from_pandas(record, preserve_index=False)
     else:
-        for field, value in record._asdict().items():
-            yield from contents_of(value, f"{name}_{field}")
+        for field in get_type_hints(type(record)):
+            yield from contents_of(getattr(record, field), f"{name}_{field}")
 
 
 def load_record(kind: type[R], storage: Storage, part: Part, name: str) -> R:

@@ -1,15 +1,17 @@
 """Numba compilation that is cached on disk and put off until a loop is first called."""
 
 from collections.abc import Callable
-from functools import cached_property, update_wrapper
+from functools import cached_property, partial, update_wrapper
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 # Importing numba and loading a cached loop takes about as long as this many interpreted steps.
-_STEPS_WORTH_COMPILING = 400_000
+_STEPS_WORTH_COMPILING = 1_200_000
 
 
 class Loop(Generic[P, R]):
@@ -26,10 +28,12 @@ class Loop(Generic[P, R]):
 
     def for_steps(self, steps: int) -> Callable[P, R]:
         """Pick the quicker form for this much work, so that one query from a cold start skips numba."""
+        return self.native if self.repays(steps) else self._function
+
+    def repays(self, steps: int) -> bool:
+        """Whether it is time to compile, now that this much more would have to be done without."""
         self._interpreted_steps += steps
-        if "native" in self.__dict__ or self._interpreted_steps > _STEPS_WORTH_COMPILING:
-            return self.native
-        return self._function
+        return "native" in self.__dict__ or self._interpreted_steps > _STEPS_WORTH_COMPILING
 
     @cached_property
     def native(self) -> Callable[P, R]:
@@ -49,3 +53,14 @@ class Loop(Generic[P, R]):
 def compiled(**options: Any) -> Callable[[Callable[P, R]], Loop[P, R]]:
     """Like `numba.njit(**options)`, with numba imported on first use."""
     return lambda function: Loop(function, options)
+
+
+class _Items(Loop[[np.ndarray], Any]):
+    def __call__(self, array: np.ndarray) -> Any:
+        return array.data
+
+
+@partial(_Items, options={"inline": "always"})
+def items(array: np.ndarray) -> Any:
+    """Inside a loop: an array of one axis. Interpreted, it gives Python's numbers, several times as quickly."""
+    return array

@@ -28,6 +28,16 @@ def merge_repeats(
     return _summarise(p, genes, n_genes, _geometric_mean), trimmed_means(effect, genes, n_genes, trim=0)
 
 
+def take_columns(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """With NaN for a column of -1."""
+    if not values.shape[1]:
+        return np.full((len(values), len(columns)), np.nan, values.dtype)
+    # "wrap" is the quickest of take's modes.
+    taken = values.take(columns, axis=1, mode="wrap")
+    taken[:, np.flatnonzero(columns < 0)] = np.nan
+    return taken
+
+
 def _summarise(
     values: np.ndarray, genes: np.ndarray, n_genes: int, summary: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
@@ -38,8 +48,7 @@ def _summarise(
         return np.full((len(values), n_genes), np.nan, values.dtype)
     if len(order) == n_genes and np.array_equal(genes, np.arange(n_genes)):
         return values
-    result = values.take(order[np.minimum(starts, len(order) - 1)], axis=1, mode="clip")
-    result[:, sizes == 0] = np.nan
+    result = take_columns(values, np.where(sizes > 0, order[np.minimum(starts, len(order) - 1)], -1))
     # Genes with equally many rows form one rectangular block.
     for size in np.unique(sizes[sizes > 1]):
         chosen = np.flatnonzero(sizes == size)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from phenolake.io.expression.value_scales import value_scales
+from phenolake.io.expression.value_scales import are_rankless, value_scales
 
 RNG = np.random.default_rng(0)
 LOG = 4 + RNG.gamma(3, 1.2, 5000)
@@ -47,3 +47,17 @@ def test_z_scores_of_linear_counts_are_skewed_but_still_have_no_ranks():
     counts = np.random.default_rng(2).lognormal(0, 1.5, (30, 5000))
     scores = (counts - counts.mean(axis=0)) / counts.std(axis=0)
     assert set(value_scales(scores, None, symbols)) == {"rankless"}
+
+
+def test_the_quick_look_for_rankless_samples_agrees_with_the_full_one():
+    random = np.random.default_rng(0)
+    centres, spreads = np.meshgrid([-1, 0, 0.7, 0.8, 1, 1.24, 1.3, 3, 8], [0, 0.05, 0.4, 1, 3])
+    logs = centres.reshape(-1, 1) + spreads.reshape(-1, 1) * random.normal(size=(centres.size, 501))
+    values = np.vstack([logs, 2**logs, np.rint(2**logs), np.maximum(logs, 0)]).astype(np.float32)
+    values = np.vstack(
+        [values, np.where(random.random(values.shape) < 0.6, np.nan, values), np.nan * values[:1]]
+    )
+    channels = random.choice(["1", "1", "1", "2"], len(values))
+    expected = value_scales(values, channels) == "rankless"
+    assert 0.3 < expected.mean() < 0.7
+    np.testing.assert_array_equal(are_rankless(values, channels, ()), expected)

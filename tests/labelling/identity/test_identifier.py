@@ -46,7 +46,7 @@ def test_status_is_judged_within_the_tissue(demo_lake):
 def test_close_tissues_give_what_they_share_or_are_named_as_uncertain(demo_lake):
     model = open_model(demo_lake)
     ranks, _ = model.ranks(WORLD.expression("query", [("heart",)] * 2), WORLD.gene_ids)
-    heads, judge, organs = model.identifier
+    heads, judge, organs = (getattr(model.identifier, name) for name in ("heads", "judge", "organs"))
     readings = heads.read(ranks, *model.compare(ranks), Enrichment.of(class_members(organs, 6)))
     heart, lung, brain = pd.Index(judge.classes["name"]).get_indexer(["heart", "lung", "brain"])
     judge = judge._replace(

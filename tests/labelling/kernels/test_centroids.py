@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from phenolake.labelling.kernels.centroids import Centroids, Nesting, evidence, group_means
+from phenolake.labelling.kernels.centroids import Centroids, Nesting, Overlap, evidence, group_means
 
 
 def studies(seed, n_classes=5, n_genes=300):
@@ -52,8 +52,8 @@ def test_withholding_a_class_equals_never_having_had_it():
         rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in random.normal(size=(2, 40, 60))
     )
     cosines, gram = samples @ centres.T, centres @ centres.T
-    withheld = evidence(cosines, gram, np.zeros(40, int))[:, 1:]
-    never = evidence(cosines[:, 1:], gram[1:, 1:])
+    withheld = evidence(cosines, Overlap.of(gram), np.zeros(40, int))[:, 1:]
+    never = evidence(cosines[:, 1:], Overlap.of(gram[1:, 1:]))
     np.testing.assert_allclose(withheld[..., [0, 1, 3]], never[..., [0, 1, 3]], atol=1e-9)
     # The noise is averaged over one class more.
     np.testing.assert_allclose(withheld[..., 2], never[..., 2], atol=0.01)

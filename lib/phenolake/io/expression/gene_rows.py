@@ -1,8 +1,10 @@
 """Tables in which a row is a gene: with a column for each sample, or long."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -37,36 +39,71 @@ def read_wide(
 ) -> Iterator[Expression]:
     found = _candidates(table, ids, [*source.sample_columns, *filter(None, [source.value_column])])
     indices = list(found.names)[shard_range(len(found.names), shard)]
+    genes, names = None, _SampleNames(source, found)
     for batch, matrix in read_in_batches(table, ids, indices):
-        yield _of_columns(source, table, ids, found, indices[batch], matrix)
+        if not matrix.values.shape[1]:
+            raise InputError(f"{table.name}: the table has a header but no rows.")
+        if genes is None or genes.given[0] is not matrix.labels[0]:
+            genes = _Genes(source, table, ids, matrix.labels)
+        yield _of_columns(source, table, genes, names, indices[batch], matrix)
+
+
+class _Genes:
+    """The columns that name the rows, which all batches of samples share."""
+
+    def __init__(self, source: Input, table: OpenTable, ids: list[int], given: list[np.ndarray]) -> None:
+        if not any(map(any, given)):
+            raise InputError(f"{table.name}: the column of gene identifiers is empty.")
+        self._source, self._table, self.given, self.is_summary = source, table, given, summary_rows(given)
+        self.labels = {index: column[~self.is_summary] for index, column in zip(ids, given, strict=True)}
+
+    @cached_property
+    def usable(self) -> list[int]:
+        ids, first = list(self.labels), pa.array(self.given[0], pa.string())
+        return ids if self._source.gene_column else naming_columns(self._table, ids, first)
+
+
+class _SampleNames:
+    """Names are shortened and checked over the whole header, again only once a column is set aside."""
+
+    def __init__(self, source: Input, found: Candidates) -> None:
+        self._source, self.found = source, found
+        self._short: dict[int, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def of(self, table: OpenTable, kept: Sequence[int]) -> list[str]:
+        source, given = self._source, self.found.names
+        for index in kept:
+            if not given[index] and not table.columns[index] and any(table.columns):
+                raise InputError(f"{table.name}: column {index + 1} has values but no sample name.")
+        if len(given) == 1 and (source.value_column or not given[next(iter(given))]):
+            return [re.sub(r"(?<=.)[._]?ReadsPerGene\.out$", "", source.stem).rstrip("._") for _ in kept]
+        if len(self._short) != len(given):
+            self._short = dict(zip(given, short_sample_names(list(given.values())), strict=True))
+            self._counts = Counter(self._short.values())
+        names = [self._short[index] for index in kept]
+        refuse_repeated_samples(table.name, [name for name in names for _ in range(self._counts[name])])
+        return names
 
 
 def _of_columns(
-    source: Input, table: OpenTable, ids: list[int], found: Candidates, indices: list[int], matrix: Matrix
+    source: Input, table: OpenTable, genes: _Genes, naming: _SampleNames, indices: list[int], matrix: Matrix
 ) -> Expression:
+    found, summary = naming.found, genes.is_summary
     picked, is_whole = source.sample_columns or source.value_column, len(indices) == len(found.names)
-    if not matrix.values.shape[1]:
-        raise InputError(f"{table.name}: the table has a header but no rows.")
-    if not any(map(any, matrix.labels)):
-        raise InputError(f"{table.name}: the column of gene identifiers is empty.")
-    labels, values, summary = matrix.labels, matrix.values, summary_rows(matrix.labels)
-    if summary.any():
-        labels, values = [column[~summary] for column in labels], values[:, ~summary]
+    values = matrix.values[:, ~summary] if summary.any() else matrix.values
     if not any(table.columns) and not picked:
         table = _name_headerless(table, found, matrix.labels[0], values)
     if not picked:
         _drop_what_is_no_sample(table, found, indices, replace(matrix, values=values), is_whole)
     kept = [position for position, index in enumerate(indices) if index in found.names]
-    names = _sample_names(source, table, found, [indices[position] for position in kept])
-    usable = (
-        ids if source.gene_column else naming_columns(table, ids, pa.array(matrix.labels[0], pa.string()))
-    )
+    names, usable = naming.of(table, [indices[position] for position in kept]), genes.usable
     expression = make_expression(
         table.name,
         pd.DataFrame({"sample_id": names}, dtype=object),
-        labels[ids.index(usable[0])],
+        genes.labels[usable[0]],
         values if len(kept) == len(indices) else values[kept],
-        {table.called(index): labels[ids.index(index)] for index in usable[1:]},
+        {table.called(index): genes.labels[index] for index in usable[1:]},
         {row: matrix.problems[position] for row, position in enumerate(kept) if position in matrix.problems},
     )
     dropped = {"summary row": int(summary.sum()), "row of words": matrix.n_headings}
@@ -79,7 +116,7 @@ def _of_columns(
         )
         for position, name in zip(kept, names, strict=True)
     ]
-    found.unused |= {index: "row numbers" for index in ids if index not in usable}
+    found.unused |= {index: "row numbers" for index in genes.labels if index not in usable}
     return replace(expression, account=_account(table, usable[0], used, found))
 
 
@@ -192,18 +229,6 @@ def _are_numbered(found: Candidates) -> bool:
     return all(
         re.search(r"\d", name) and not name.startswith(("value", "pct")) for name in found.names.values()
     )
-
-
-def _sample_names(source: Input, table: OpenTable, found: Candidates, kept: Sequence[int]) -> list[str]:
-    for index in kept:
-        if not found.names[index] and not table.columns[index] and any(table.columns):
-            raise InputError(f"{table.name}: column {index + 1} has values but no sample name.")
-    if len(found.names) == 1 and (source.value_column or not found.names[next(iter(found.names))]):
-        return [re.sub(r"(?<=.)[._]?ReadsPerGene\.out$", "", source.stem).rstrip("._") for _ in kept]
-    names = dict(zip(found.names, short_sample_names(list(found.names.values())), strict=True))
-    own = {names[index] for index in kept}
-    refuse_repeated_samples(table.name, [name for name in names.values() if name in own])
-    return [names[index] for index in kept]
 
 
 def _account(table: OpenTable, gene_column: int, used: list[Column], found: Candidates) -> Account:

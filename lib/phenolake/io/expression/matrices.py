@@ -2,10 +2,11 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import IO
+from typing import IO, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,14 @@ import pandas as pd
 from phenolake.errors import InputError, PhenolakeError
 from phenolake.io import limits
 from phenolake.io.files import shard_range
-from phenolake.io.tables.cells import as_objects
+from phenolake.io.tables.cells import Cells, as_objects
 from phenolake.io.tables.numbers import as_numbers, clip_infinite
 from phenolake.io.tables.table import OpenTable
 from phenolake.io.types import Expression
 
-SAMPLES_AT_ONCE = 512
+SAMPLES_AT_ONCE = 256
 _USUAL_GENES = 20_000
-_SMALL_VALUES = 2048 * _USUAL_GENES
+_SMALL_VALUES = 1024 * _USUAL_GENES
 _ALIGNMENT_FILE = re.compile(r"(?:.*[/\\])?([^/\\]+?)(?:[._]?Aligned\..*|[._]sorted)?\.(?:bam|sam|cram)")
 _ARRAY_FILE = re.compile(r"(GSM\d+)(?:[_.-].*)?\.cel(?:\.gz)?", re.I)
 
@@ -39,11 +40,20 @@ class Matrix:
     """Rows of words below the header, such as groups or units, which are skipped."""
 
 
-def read_matrix(table: OpenTable, labels: Sequence[int], numbers: Sequence[int], naming: int = 0) -> Matrix:
+AsText: TypeAlias = Callable[[Cells], np.ndarray]
+
+
+def read_matrix(
+    table: OpenTable,
+    labels: Sequence[int],
+    numbers: Sequence[int],
+    naming: int = 0,
+    as_text: AsText = as_objects,
+) -> Matrix:
     """Messages name a row by the first of `labels`, or else by the column `naming`."""
     limits.check_matrix(table.name, len(numbers), table.n_rows if labels else 1)
     blocks, n_rows = [], 0
-    for block in matrix_blocks(table, labels, numbers, naming):
+    for block in matrix_blocks(table, labels, numbers, naming, as_text):
         n_rows += block.values.shape[1]
         limits.check_matrix(table.name, len(numbers), n_rows if labels else 1)
         blocks.append(block)
@@ -58,7 +68,8 @@ def read_in_batches(
     n_batches = 1 if is_small else -(-len(numbers) // SAMPLES_AT_ONCE)
     batches = [shard_range(len(numbers), (index, n_batches)) for index in range(n_batches)]
     if table.is_columnar or n_batches == 1:
-        yield from ((batch, read_matrix(table, labels, numbers[batch])) for batch in batches)
+        as_text = _remembering(len(labels))
+        yield from ((batch, read_matrix(table, labels, numbers[batch], 0, as_text)) for batch in batches)
         return
     # Text comes by rows, so its numbers wait in a file until their columns' turn.
     with tempfile.TemporaryFile(prefix="phenolake-") as waiting:
@@ -85,14 +96,18 @@ def read_in_batches(
 
 
 def matrix_blocks(
-    table: OpenTable, labels: Sequence[int], numbers: Sequence[int], naming: int = 0
+    table: OpenTable,
+    labels: Sequence[int],
+    numbers: Sequence[int],
+    naming: int = 0,
+    as_text: AsText = as_objects,
 ) -> Iterator[Matrix]:
     """One block of rows after another."""
     wanted = [*(labels or [naming]), *numbers]
     blocks = table.number_blocks(wanted, len(labels) or 1) if table.number_blocks else table.blocks(wanted)
     for place, (names, *block) in enumerate(blocks):
         n_others = len(block) - len(numbers)
-        text, cells = [as_objects(column) for column in [names, *block][: len(labels)]], block[n_others:]
+        text, cells = [as_text(column) for column in [names, *block][: len(labels)]], block[n_others:]
         values, words = as_numbers(table.name, cells, np.float32, table.european)
         n_words, problems, n_headings = np.zeros(len(numbers), int), {}, 0
         if words is not None:
@@ -108,6 +123,20 @@ def matrix_blocks(
                 where = f"row {str(names[row]).strip()!r}, column {table.columns[numbers[column]]!r}"
                 problems[column] = f"{where}: {str(cells[column][row])[:60]!r} is not a number"
         yield Matrix(text, values.reshape(len(numbers), len(names)), n_words, problems, n_headings)
+
+
+def _remembering(n_columns: int) -> AsText:
+    """`as_objects`, which gives the very same array for the identifiers that every batch repeats."""
+    known: deque[tuple[Cells, np.ndarray]] = deque(maxlen=n_columns)
+
+    def as_text(cells: Cells) -> np.ndarray:
+        for earlier, text in known:
+            if earlier.equals(cells):
+                return text
+        known.append((cells, as_objects(cells)))
+        return known[-1][1]
+
+    return as_text
 
 
 def _stacked(blocks: Sequence[Matrix]) -> Matrix:
@@ -157,9 +186,9 @@ def make_expression(
     if problems:
         kept = ~np.isin(np.arange(len(samples)), list(problems))
         samples, values = samples[kept], values[kept]
-    named = gene_ids != ""
+    named = gene_ids.astype(bool)
     for ids in other_ids.values():
-        named |= ids != ""
+        named |= ids.astype(bool)
     dropped = {}
     if not named.all():
         if n_unnamed := int((~np.isnan(values[:, ~named])).any(axis=0).sum()):

@@ -19,7 +19,7 @@ from phenolake.io.expression.soft import count_soft_shards, read_soft
 from phenolake.io.expression.tables import count_table_shards, read_expression_table
 from phenolake.io.files import CEL_SUFFIX, TABLE_FORMATS, is_raw_array, reading, wrong_format
 from phenolake.io.genes.gene_index import GeneIndex
-from phenolake.io.genes.matching import map_query
+from phenolake.io.genes.matching import map_batches
 from phenolake.io.inputs import Input, as_input
 from phenolake.io.types import Expression, Source
 
@@ -81,9 +81,7 @@ def read_mapped_expression(
 ) -> Iterator[Expression]:
     """A query's samples over a lake's identifiers. After the last, says how the source was read."""
     source = as_input(source)
-    return told(
-        map_query(given, index, lake_ids, source.name) for given in read_query_expression(source, cdf)
-    )
+    return told(map_batches(read_query_expression(source, cdf), index, lake_ids, source.name))
 
 
 def read_query_expression(source: Source, cdf: Cdfs = ()) -> Iterator[Expression]:

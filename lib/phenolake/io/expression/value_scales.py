@@ -32,8 +32,31 @@ def value_scales(
     housekeeping = [index for index, gene in enumerate(gene_ids) if gene in _HOUSEKEEPING]
     scales = np.array([_scale(row, row[housekeeping]) for row in values], object)
     if channels is not None:
-        scales[np.array([count == "2" for count in channels], bool)] = "rankless"
+        scales[_have_two(channels)] = "rankless"
     return scales
+
+
+def are_rankless(values: np.ndarray, channels: Iterable[str] | None, gene_ids: Iterable[str]) -> np.ndarray:
+    """Where `value_scales` gives "rankless". Few samples need its sort for that."""
+    are_ratios = np.zeros(len(values), bool) if channels is None else _have_two(channels)
+    doubtful = [place for place, row in enumerate(values) if not _is_plainly_absolute(row)]
+    if doubtful:
+        are_ratios[doubtful] |= value_scales(values[doubtful], None, gene_ids) == "rankless"
+    return are_ratios
+
+
+def _have_two(channels: Iterable[str]) -> np.ndarray:
+    return np.array([count == "2" for count in channels], bool)
+
+
+def _is_plainly_absolute(sample: np.ndarray) -> bool:
+    """Under 1% of it is negative, and its median is not near 1."""
+    n_small, n_large = np.count_nonzero(sample < 1.25), np.count_nonzero(sample >= 1.25)
+    if not n_small or not n_large:
+        return not n_small and np.fmin.reduce(sample, initial=np.inf) < np.fmax.reduce(sample, initial=0)
+    half = (n_small + n_large) // 2
+    is_off_one = n_small <= half or np.count_nonzero(sample < 0.79) > half
+    return bool(is_off_one and 100 * np.count_nonzero(sample < 0) < n_small + n_large)
 
 
 def _scale(sample: np.ndarray, housekeeping: np.ndarray) -> Scale:

@@ -13,6 +13,7 @@ from phenolake.io.genes.gene_index import GeneIndex
 from phenolake.io.genes.gene_names import positions_in
 from phenolake.io.tables.cells import as_objects, examples
 from phenolake.io.types import Expression, Signatures
+from phenolake.stats.gene_summaries import take_columns
 
 Data = TypeVar("Data", Expression, Signatures)
 
@@ -52,8 +53,25 @@ def map_query(
 
     All of the query's genes are kept; `align` cuts them to the lake's.
     """
-    known = pa.array(lake_ids, pa.string())
+    return _mapped(query, index, lake_ids, source, target, None)
+
+
+def map_batches(
+    batches: Iterable[Expression], index: GeneIndex, lake_ids: np.ndarray, source: str
+) -> Iterator[Expression]:
+    """`map_query` for each."""
+    checked = None
+    for batch in batches:
+        mapped = _mapped(batch, index, lake_ids, source, "the lake", checked)
+        checked = mapped.gene_ids
+        yield mapped
+
+
+def _mapped(
+    query: Data, index: GeneIndex, lake_ids: np.ndarray, source: str, target: str, checked: np.ndarray | None
+) -> Data:
     if not index.has_genes:
+        known = pa.array(lake_ids, pa.string())
         plain, columns = _unversioned(known), _id_columns(query)
         chosen = columns[
             _best([_overlap(column, plain) for column in columns], min(len(known), len(columns[0])))
@@ -62,7 +80,8 @@ def map_query(
         query = replace(query, gene_ids=as_objects(spelled))
     map_genes: Any = index.map_expression if isinstance(query, Expression) else index.map_signatures
     query = map_genes(query, source)
-    _check_overlap(query.gene_ids, lake_ids, source, target, index)
+    if query.gene_ids is not checked:
+        _check_overlap(query.gene_ids, lake_ids, source, target, index)
     return query
 
 
@@ -88,12 +107,12 @@ def map_signature_batches(
 
 def align(values: np.ndarray, gene_ids: np.ndarray, wanted_ids: np.ndarray) -> np.ndarray:
     """The columns of `values` in the order of `wanted_ids`, with NaN where `gene_ids` lacks one."""
-    positions = positions_in(pa.array(wanted_ids, pa.string()), pa.array(gene_ids, pa.string()))
-    if not len(gene_ids):
-        return np.full((len(values), len(positions)), np.nan, values.dtype)
-    aligned = values.take(positions, axis=1, mode="clip")
-    aligned[:, positions < 0] = np.nan
-    return aligned
+    return take_columns(values, columns_of(wanted_ids, gene_ids))
+
+
+def columns_of(wanted_ids: Iterable[str], gene_ids: Iterable[str]) -> np.ndarray:
+    """Each wanted gene's place among `gene_ids`, or -1."""
+    return positions_in(pa.array(wanted_ids, pa.string()), pa.array(gene_ids, pa.string())).astype(np.intp)
 
 
 def _id_columns(data: Expression | Signatures) -> list[pa.Array]:

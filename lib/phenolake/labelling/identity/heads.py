@@ -1,5 +1,6 @@
 """The linear models behind an identity, fitted to one set of series, and their raw readings of samples."""
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from phenolake.labelling.identity.syllabus import MATERIALS, NO_CLASS, Syllabus
 from phenolake.labelling.kernels.centroids import Centroids, Nesting
 from phenolake.labelling.kernels.enrichment import Enrichment
-from phenolake.labelling.kernels.ridge import against_controls, balanced_weights, fit_ridge, linear_scores
+from phenolake.labelling.kernels.linear import Linear
+from phenolake.labelling.kernels.ridge import against_controls, balanced_weights, fit_ridge
 from phenolake.labelling.sample_facts import CELL_LINE, DISEASED, TUMOUR
 
 _PER_COHORT = 12
@@ -19,7 +21,8 @@ _NO_AND_YES = np.array([[-1.0], [1.0]])
 
 def stretched(ranks: np.ndarray) -> np.ndarray:
     """Ranks with their top, where tissue genes stand, a little wider."""
-    return -np.log(np.float32(1.3) - ranks)
+    distances = np.float32(1.3) - ranks
+    return np.negative(np.log(distances, out=distances), out=distances)
 
 
 def choose_examples(samples: pd.DataFrame) -> np.ndarray:
@@ -66,24 +69,8 @@ class Readings(NamedTuple):
     """x questions."""
 
 
-class Linear(NamedTuple):
-    """Scores that `linear_scores` gives."""
-
-    slopes: np.ndarray
-    origins: np.ndarray
-    slope_of: np.ndarray
-    intercepts: np.ndarray
-
-    @classmethod
-    def joined(cls, parts: "list[Linear]") -> "Linear":
-        firsts = np.cumsum([0, *(len(part.slopes) for part in parts)])
-        shifted = [
-            part._replace(slope_of=part.slope_of + first) for part, first in zip(parts, firsts, strict=False)
-        ]
-        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
-
-
-class Heads(NamedTuple):
+@dataclass(frozen=True)
+class Heads:
     genes: np.ndarray
     centre: np.ndarray
     centroids: Centroids
@@ -123,14 +110,20 @@ class Heads(NamedTuple):
         return np.array([self.centroids.gram, self.vectors @ self.vectors.T])
 
     def read(
-        self, ranks: np.ndarray, vectors: np.ndarray, similarity: np.ndarray, classes: Enrichment
+        self,
+        ranks: np.ndarray,
+        vectors: np.ndarray,
+        similarity: np.ndarray,
+        classes: Enrichment,
+        order: np.ndarray | None = None,
     ) -> Readings:
-        """Products are in float64, so that the float32 readings do not depend on how rows were blocked."""
-        values = stretched(ranks.take(self.genes, axis=1)) - self.centre
+        """The float32 readings do not depend on how rows were blocked. `order` is as for `classes.scores`."""
+        values = stretched(ranks.take(self.genes, axis=1, mode="wrap"))
+        values -= self.centre
         cosines = np.stack([self.centroids.cosines(values), vectors.astype(float) @ self.vectors.T], axis=1)
-        scores = linear_scores(values, *self.linear[:3]) + self.linear.intercepts
+        scores = self.linear.scores(values)
         ends = np.cumsum([len(self.vectors), len(MATERIALS)])
-        compared = classes.scores(similarity), np.fmax(similarity, -2).argmax(axis=1)
+        compared = classes.scores(similarity, order), np.fmax(similarity, -2).argmax(axis=1)
         return Readings(
             cosines.astype(np.float32), *compared, *np.split(scores.astype(np.float32), ends, axis=1)
         )
@@ -144,7 +137,7 @@ def _tumour(samples: pd.DataFrame, values: np.ndarray, is_solid: np.ndarray) -> 
     known = (is_tumour | is_control | (samples["status"] == DISEASED)) & (samples["material"] != CELL_LINE)
     # The last place serves the samples of no class.
     kind_of = np.r_[~is_solid, False].astype(int)
-    found = _untaught(2, values)._replace(origins=np.zeros((len(kind_of), values.shape[1]), np.float32))
+    found = replace(_untaught(2, values), origins=np.zeros((len(kind_of), values.shape[1]), np.float32))
     for kind in range(2):
         rows = np.flatnonzero(known.to_numpy() & (kind_of[organs] == kind))
         if is_tumour[rows].any() and is_control[rows].any():

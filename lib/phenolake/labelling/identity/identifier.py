@@ -1,14 +1,17 @@
 """The fitted identifier, as a lake stores it and as queries use it."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from phenolake.labelling.identity.heads import Heads, Linear, Readings
+from phenolake.labelling.identity.heads import Heads, Readings
 from phenolake.labelling.identity.judge import Judge
 from phenolake.labelling.identity.odds import class_features
 from phenolake.labelling.identity.syllabus import MATERIALS, class_members
+from phenolake.labelling.kernels.centroids import Overlap
 from phenolake.labelling.kernels.enrichment import Enrichment
 from phenolake.labelling.kernels.sex import call_sex, sex_levels
 from phenolake.labelling.sample_facts import CELL_LINE, TUMOUR
@@ -45,31 +48,41 @@ class Identified(NamedTuple):
         return self.verdicts.assign(sample_id=sample_ids, sex=sex)[IDENTITIES.schema.names]
 
 
-class Identifier(NamedTuple):
+@dataclass(frozen=True)
+class Identifier:
     heads: Heads
     judge: Judge
     organs: np.ndarray
     """Each reference sample's class."""
 
-    def identify(self, ranks: np.ndarray, vectors: np.ndarray, similarity: np.ndarray) -> Identified:
+    def identify(
+        self, ranks: np.ndarray, vectors: np.ndarray, similarity: np.ndarray, order: np.ndarray | None = None
+    ) -> Identified:
         """From samples' ranks, their vectors in the reference's similarity, and that similarity."""
         heads, odds = self.heads, self.judge.odds
-        classes = Enrichment.of(class_members(self.organs, len(heads.n_series)))
-        readings = heads.read(ranks, vectors, similarity, classes)
+        readings = heads.read(ranks, vectors, similarity, self._classes, order)
         features = class_features(
-            readings.cosines, readings.enrichment, heads.grams, heads.n_series, odds.null
+            readings.cosines, readings.enrichment, self._overlaps, heads.n_series, odds.null
         )
         offered = np.broadcast_to(heads.n_series > 0, readings.enrichment.shape)
         return Identified.of(self.judge, readings, odds.probabilities(features, offered), offered)
 
     def pruned(self) -> "Identifier":
         """Without the questions that failed validation, which are never asked."""
-        judge, (slopes, origins, slope_of, intercepts) = self.judge, self.heads.linear
+        judge = self.judge
         valid = ~np.isnan(judge.answers[:, -1])
         kept = np.r_[np.ones(len(judge.classes) + len(MATERIALS), bool), valid]
-        used, slope_of = np.unique(slope_of[kept], return_inverse=True)
-        heads = self.heads._replace(linear=Linear(slopes[used], origins[kept], slope_of, intercepts[kept]))
         questions = judge.questions[valid].reset_index(drop=True)
-        return self._replace(
-            heads=heads, judge=judge._replace(questions=questions, answers=judge.answers[valid])
+        return Identifier(
+            replace(self.heads, linear=self.heads.linear.only(kept)),
+            judge._replace(questions=questions, answers=judge.answers[valid]),
+            self.organs,
         )
+
+    @cached_property
+    def _classes(self) -> Enrichment:
+        return Enrichment.of(class_members(self.organs, len(self.heads.n_series)))
+
+    @cached_property
+    def _overlaps(self) -> list[Overlap]:
+        return [*map(Overlap.of, self.heads.grams)]

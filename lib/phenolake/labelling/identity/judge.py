@@ -1,5 +1,6 @@
 """From readings to answers: the tissue first, then what is wrong with it."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -98,8 +99,8 @@ class Judge(NamedTuple):
     def verdicts(self, tissues: Tissues, readings: Readings) -> pd.DataFrame:
         """The columns of `identities` but `sample_id` and `sex`, and `tumour_probability` for checks."""
         p_organ = tissues.probabilities.max(axis=1)
-        classes = self.classes.iloc[tissues.closest]
-        tissue = self._organs(tissues)
+        classes = {name: column.to_numpy()[tissues.closest] for name, column in self.classes.items()}
+        tissue = self._organs(tissues, classes)
         slopes, intercepts, tumour_above, normal_below = self.status[tissues.is_solid.astype(int)].T
         p_tumour = logistic(tissues.tumour_scores, slopes, intercepts)
         is_tumour = p_tumour > tumour_above
@@ -110,8 +111,10 @@ class Judge(NamedTuple):
 
         tested = np.where(np.isnan(p_tumour), "", TUMOUR).astype(object)
         is_doubted = np.zeros(len(tested), bool)
-        for row in np.flatnonzero(~np.isnan(self.answers[:, -1])):
-            organ, kind, concept, name = self.questions.iloc[row, :4]
+        questions = self.questions.to_numpy()[:, :4]
+        is_asked = np.isin(questions[:, 0].astype(int), tissues.closest[tissues.is_called])
+        for row in np.flatnonzero(is_asked & ~np.isnan(self.answers[:, -1])):
+            organ, kind, concept, name = questions[row]
             scores, (*curve, bar) = readings.answers[:, row], self.answers[row]
             asked = tissues.is_called & (tissues.closest == organ) & ~np.isnan(scores)
             asked &= kind == PART or is_tumour == (kind == TUMOUR)
@@ -125,7 +128,7 @@ class Judge(NamedTuple):
 
         is_normal = (
             (tissue.ids != "")
-            & classes["has_healthy"].to_numpy(bool)
+            & classes["has_healthy"].astype(bool)
             & (tested != "")
             & ~is_doubted
             & ~(p_tumour >= normal_below)
@@ -142,13 +145,19 @@ class Judge(NamedTuple):
         }
         return pd.DataFrame(columns)
 
-    def _organs(self, tissues: Tissues) -> "_Named":
+    def _organs(self, tissues: Tissues, classes: dict[Hashable, np.ndarray]) -> "_Named":
         """The organ that is called, or else the smallest family that is sure."""
-        classes, p_organ = self.classes.iloc[tissues.closest], tissues.probabilities.max(axis=1)
+        p_organ = tissues.probabilities.max(axis=1)
         tissue = _Named.where(tissues.is_called, classes["concept_id"], classes["name"], p_organ)
-        for concept, name, members in self.families.itertuples(index=False):
+        is_open = (
+            ~tissues.is_called & ~tissues.is_cultured & (tissues.probabilities.sum(axis=1) > _SURE - 1e-9)
+        )
+        for concept, name, members in self.families.to_numpy():
+            if not is_open.any():
+                break
             p = tissues.probabilities[:, members].sum(axis=1)
-            tissue.set((tissue.ids == "") & ~tissues.is_cultured & (p >= _SURE), concept, name, p)
+            tissue.set(is_sure := is_open & (p >= _SURE), concept, name, p)
+            is_open &= ~is_sure
         return tissue
 
     def _notes(
@@ -156,12 +165,17 @@ class Judge(NamedTuple):
     ) -> list[str]:
         names, is_organ = self.classes["name"].to_numpy(), self.classes["is_organ"].to_numpy(bool)
         notes = [f"tested for: {diseases.removeprefix(', ')}" if diseases else "" for diseases in tested]
-        for row in np.flatnonzero(~tissues.is_called & (tested == "")):
-            p = tissues.probabilities[row] * is_organ
-            likely = [f"{names[k]} ({p[k]:.2f})" for k in np.argsort(-p)[:2] if p[k] >= _WORTH_NAMING]
+        is_worth, cells_of = (
+            is_organ & (tissues.probabilities >= _WORTH_NAMING),
+            self.cells["cells"].to_numpy(),
+        )
+        for row in np.flatnonzero(~tissues.is_called & (tested == "")).tolist():
+            p = tissues.probabilities[row]
+            best = sorted(is_worth[row].nonzero()[0].tolist(), key=p.item, reverse=True)[:2]
+            likely = [f"{names[k]} ({p[k]:.2f})" for k in best]
             if tissues.is_cultured[row]:
                 like = "a cell line" if materials[row] == CELL_LINE else "cells"
-                cells = self.cells.iat[nearest[row], 0]
+                cells = cells_of[nearest[row]]
                 notes[row] = f"like {like}, not an organ" + (f"; closest: {cells}" if cells else "")
             elif likely:
                 notes[row] = f"uncertain; closest: {', '.join(likely)}"

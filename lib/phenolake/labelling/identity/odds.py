@@ -8,7 +8,7 @@ from phenolake.labelling.identity.calibration import cohort_weights
 from phenolake.labelling.identity.heads import Readings
 from phenolake.labelling.identity.syllabus import NO_CLASS, Syllabus
 from phenolake.labelling.kernels.calibrators import choice_probabilities, fit_choice
-from phenolake.labelling.kernels.centroids import evidence
+from phenolake.labelling.kernels.centroids import Overlap, evidence
 from phenolake.labelling.kernels.false_positives import Null
 
 # Where few samples can be left out, a class is likely once it holds most of what is explained.
@@ -47,7 +47,8 @@ class HeldOut(NamedTuple):
             places = self.folds[rows] == fold
             own = rows[places]
             without = self.syllabus.samples["organ"].to_numpy()[own] if withheld else None
-            seen = self.readings.cosines[own], enrichment[own], self.grams[fold], self.n_series[fold]
+            overlaps = [*map(Overlap.of, self.grams[fold])]
+            seen = self.readings.cosines[own], enrichment[own], overlaps, self.n_series[fold]
             features[places] = class_features(*seen, null, without)
         return features
 
@@ -55,13 +56,13 @@ class HeldOut(NamedTuple):
 def class_features(
     cosines: np.ndarray,
     enrichment: np.ndarray,
-    grams: np.ndarray,
+    overlaps: list[Overlap],
     n_series: np.ndarray,
     null: Null,
     withheld: np.ndarray | None = None,
 ) -> np.ndarray:
     """Samples x classes x features: the centroids' evidence in both similarities, Concordia's, the series, and 1."""
-    views = [evidence(cosines[:, view], gram, withheld) for view, gram in enumerate(grams)]
+    views = [evidence(cosines[:, view], overlap, withheld) for view, overlap in enumerate(overlaps)]
     crowding = enrichment, null.standardised(enrichment) / 5, -np.log(null.rates(enrichment)) / 5
     others = np.broadcast_arrays(*crowding, np.log(np.clip(n_series, 1, 10)), 1)
     return np.concatenate([*views, np.stack(others, axis=2)], axis=2)

@@ -6,12 +6,12 @@ from phenolake.stats.ranks import ascending_order
 
 NO_CALL = -1
 
-_WITNESSES = 25
+WITNESSES = 25
 
 
 def witnesses(similarity: np.ndarray) -> np.ndarray:
     """Each sample's nearest reference samples, nearest first. One of them must have what it is called."""
-    return ascending_order(-similarity, _WITNESSES)
+    return ascending_order(-similarity, WITNESSES)
 
 
 def most_specific(confident: np.ndarray, order: np.ndarray, below: np.ndarray) -> np.ndarray:

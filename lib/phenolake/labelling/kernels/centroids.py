@@ -1,11 +1,13 @@
 """Tissues as centroids, seen past whatever makes one tissue differ between studies and between people."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
+from phenolake.stats.products import Whole
 from phenolake.stats.randomized_svd import leading_axes
 
 _GENES = 4000
@@ -54,7 +56,8 @@ class Nesting:
         return cohorts, group_means(studies, self.class_of, self.n_classes)
 
 
-class Centroids(NamedTuple):
+@dataclass(frozen=True)
+class Centroids:
     """Cosines under the metric I - axes axes', on weighted deviations from the centre of all classes."""
 
     genes: np.ndarray
@@ -89,12 +92,18 @@ class Centroids(NamedTuple):
 
     def cosines(self, values: np.ndarray) -> np.ndarray:
         """Samples x classes. A gene that a sample lacks counts as being at the centre."""
-        deviations = np.nan_to_num((values.take(self.genes, axis=1) - self.centre) * self.weights).astype(
-            float
-        )
-        removed = deviations @ self.axes
-        squares = np.vecdot(deviations, deviations) - np.vecdot(removed, removed)
-        return deviations @ self.directions / np.sqrt(np.maximum(squares, 1e-30))[:, None]
+        deviations = values.take(self.genes, axis=1, mode="wrap")
+        deviations -= self.centre
+        deviations *= self.weights
+        deviations[np.isnan(deviations)] = 0
+        whole = Whole.of(deviations)
+        removed, along = np.split(whole.dots(self._axes_and_directions), [self.axes.shape[1]], axis=1)
+        squares = whole.lengths**2 - np.vecdot(removed, removed)
+        return along / np.sqrt(np.maximum(squares, 1e-30))[:, None]
+
+    @cached_property
+    def _axes_and_directions(self) -> Whole:
+        return Whole.of(np.hstack([self.axes, self.directions]).T)
 
 
 def _nuisance(
@@ -126,22 +135,32 @@ def _shrinking_axes(nuisance: np.ndarray) -> np.ndarray:
     return axes * np.sqrt(variances / (variances + _HALVING_SHARE * np.square(nuisance).sum(dtype=float)))
 
 
-def evidence(cosines: np.ndarray, gram: np.ndarray, withheld: np.ndarray | None = None) -> np.ndarray:
+class Overlap(NamedTuple):
+    """What `evidence` needs of the cosines between the classes."""
+
+    inverse: np.ndarray
+    n_classes: int
+
+    @classmethod
+    def of(cls, gram: np.ndarray) -> "Overlap":
+        inverse = np.linalg.inv(gram.astype(float) + _GRAM_RIDGE * np.eye(len(gram)))
+        return cls(inverse, int(np.count_nonzero(gram.diagonal())))
+
+
+def evidence(cosines: np.ndarray, overlap: Overlap, withheld: np.ndarray | None = None) -> np.ndarray:
     """Samples x classes x 4, from the cosines with each class.
 
     A tumour or a noisy array is far from every centroid, so the cosine is also given as a share of what all classes
     together explain, and the class's own part of that is set against the other classes' parts. `withheld` names a
     class for each sample that the others must do without.
     """
-    inverse = np.linalg.inv(gram.astype(float) + _GRAM_RIDGE * np.eye(len(gram)))
+    inverse = overlap.inverse
     parts = cosines @ inverse
     if withheld is not None:
         parts -= (parts[np.arange(len(parts)), withheld] / inverse[withheld, withheld])[:, None] * inverse[
             withheld
         ]
     explained = np.sqrt(np.maximum(np.vecdot(parts, cosines), 0))[:, None] + _LEAST_EXPLAINED
-    others = np.sort(parts**2, axis=1)[:, :-2].sum(axis=1, keepdims=True) / max(
-        np.count_nonzero(gram.diagonal()) - 2, 1
-    )
+    others = np.sort(parts**2, axis=1)[:, :-2].sum(axis=1, keepdims=True) / max(overlap.n_classes - 2, 1)
     standing = np.arcsinh(parts / (3 * np.sqrt(others + _LEAST_NOISE**2))) / 3
     return np.stack([cosines, cosines / explained, standing, np.broadcast_to(explained, parts.shape)], axis=2)

@@ -31,8 +31,11 @@ class Null(NamedTuple):
     def rates(self, scores: np.ndarray) -> np.ndarray:
         """Samples x concepts: (non-members that score as high + 1) / (non-members + 1), so never 0."""
         rates = np.empty(scores.shape[::-1], np.float32)
-        _rates.for_steps(30 * scores.size)(self.ascending, self.sizes, np.ascontiguousarray(scores.T), rates)
+        _rates.for_steps(50 * scores.size)(self.ascending, self.sizes, np.ascontiguousarray(scores.T), rates)
         return np.ascontiguousarray(rates.T)
+
+    def of_concepts(self, rows: np.ndarray) -> "Null":
+        return Null(*(values[rows] for values in self))
 
     def standardised(self, scores: np.ndarray) -> np.ndarray:
         return ((scores - self.means) / self.spreads).astype(np.float32)

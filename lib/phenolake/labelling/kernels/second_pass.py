@@ -50,23 +50,30 @@ class Context(NamedTuple):
         shares = (together + prior * overall) / (groups.sizes[alternatives, None] + prior)
         return cls(alternatives, means, spreads, np.vstack([shares, overall]))
 
-    def evidence(self, enrichment: np.ndarray) -> np.ndarray:
-        """Samples x concepts: logit(expected share) - logit(overall share).
+    def evidence(self, enrichment: np.ndarray, wanted: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Samples x wanted concepts: logit(expected share) - logit(overall share).
 
         The expected share averages over the alternatives, each weighted by exp(1.5 z) of its standardised
         enrichment score. "None of these" stands among them, with z = 3.5 and the overall shares.
         """
         z = (enrichment[:, self.alternatives] - self.means) / self.spreads
         belief = np.exp(_SHARPNESS * np.column_stack([z, np.full(len(z), _UNKNOWN_Z)]))
-        expected = belief / belief.sum(axis=1, keepdims=True) @ self.shares
-        return _logit(expected) - _logit(self.shares[-1])
+        expected = belief / belief.sum(axis=1, keepdims=True) @ self.shares[:, wanted]
+        return _logit(expected) - _logit(self.shares[-1, wanted])
 
 
-def second_pass(enrichment: np.ndarray, tissues: Context, diseases: Context) -> np.ndarray:
-    """Samples x concepts, 0 to 1. A concept that every sample has, or none, keeps its enrichment score."""
-    log_odds = 6 * (enrichment - 0.5) + tissues.evidence(enrichment) / 2 + diseases.evidence(enrichment) / 3
-    trivial = (tissues.shares[-1] == 0) | (tissues.shares[-1] == 1)
-    return np.where(trivial, enrichment, 1 / (1 + np.exp(-log_odds)))
+def second_pass(
+    enrichment: np.ndarray, tissues: Context, diseases: Context, *, wanted: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """Samples x wanted concepts, 0 to 1. It reads only their enrichment scores and the alternatives'.
+
+    A concept that every sample has, or none, keeps its enrichment score.
+    """
+    own, overall = enrichment[:, wanted], tissues.shares[-1, wanted]
+    log_odds = (
+        6 * (own - 0.5) + tissues.evidence(enrichment, wanted) / 2 + diseases.evidence(enrichment, wanted) / 3
+    )
+    return np.where((overall == 0) | (overall == 1), own, 1 / (1 + np.exp(-log_odds)))
 
 
 def _logit(shares: np.ndarray) -> np.ndarray:

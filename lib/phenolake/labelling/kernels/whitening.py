@@ -54,7 +54,7 @@ class Whitening:
 
     def deviations(self, ranks: np.ndarray) -> np.ndarray:
         """Samples x `genes`: the distance from the centre, 0 for a gene that a sample lacks."""
-        return _from_centre(ranks[:, self.genes], self.centre)
+        return _from_centre(ranks.take(self.genes, axis=1), self.centre)
 
     def loadings(self, directions: np.ndarray) -> np.ndarray:
         """Directions x `genes`: what a deviation of 1 in the gene adds along the direction."""
@@ -68,7 +68,8 @@ def similarities(queries: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 def emphasised(ranks: np.ndarray) -> np.ndarray:
     """Stretch the top ranks, where tissue genes stand, and squeeze the bottom, which is mostly noise."""
-    return -np.log(1 + _TOP_RANK_MARGIN - ranks.astype(np.float64))
+    distances = np.subtract(1 + _TOP_RANK_MARGIN, ranks, dtype=np.float64)
+    return np.negative(np.log(distances, out=distances), out=distances)
 
 
 def fit_whitening(
@@ -103,7 +104,8 @@ def fit_whitening(
 
 
 def _from_centre(ranks: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    deviations = emphasised(ranks) - centre
+    deviations = emphasised(ranks)
+    deviations -= centre
     deviations[np.isnan(deviations)] = 0
     return deviations
 
