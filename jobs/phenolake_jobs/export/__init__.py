@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from phenolake.errors import InputError
+from phenolake.store.pack import PackStorage, not_in_pack
 from phenolake.store.snapshot import Snapshot
 from phenolake_jobs.engine.progress import Progress
 from phenolake_jobs.export.pieces import EXPORTED_RELEASE, Warehouse, pieces_of
@@ -35,6 +36,8 @@ def export_release(
     `tables` picks the tables to add; none means all, but for dense scores of over 50 million rows.
     Tables that an earlier export made are always brought along, so that the warehouse never holds two releases.
     """
+    if isinstance(lake.storage, PackStorage):
+        raise not_in_pack(lake, "a lake's whole tables")
     known = all_tables()
     for name in tables:
         if name not in known:

@@ -202,3 +202,8 @@ def test_the_table_reference_has_every_column():
     for table in all_tables().values():
         section = reference.split(f"## {table.name}\n")[1].split("\n## ")[0]
         assert re.findall(r"(?m)^\| `(\w+)`", section) == table.schema.names
+
+
+def test_a_pack_is_refused_before_anything_is_written(cli, tmp_path):
+    code, _, err = cli("export", tmp_path / "out", "--lake", "atlas")
+    assert code == 2 and "whole tables" in err and not (tmp_path / "out").exists()
