@@ -67,6 +67,10 @@ def test_browsing_gives_what_the_library_gives(client, demo_lake):
     }
 
 
+def test_a_sample_names_its_concepts(client):
+    assert client.get("sample?id=GSM999000100").json()["facts"]["concepts"] == ["SIM:0000004"]
+
+
 def test_an_exact_name_is_found_first_and_text_is_no_pattern(client):
     assert list(tables(client.get("concepts?q=LUNG"))["concepts"]["concept"]) == [
         "lung",

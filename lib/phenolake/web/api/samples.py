@@ -7,7 +7,7 @@ import pandas as pd
 from fastapi import APIRouter, File, Query, Response, UploadFile
 
 from phenolake.errors import InputError
-from phenolake.labelling.reference import open_reference
+from phenolake.labelling.reference import open_reference, reference_files
 from phenolake.lake.facade import Lake
 from phenolake.landscape.maps import VARIANCE_EXPLAINED
 from phenolake.store.blocks import samples_of_series
@@ -63,6 +63,7 @@ def sample(lake: Lake, sample_id: Accession) -> Answer:
     """One of the lake's samples.
 
     Tables: sample, labels, summary, findings, calls and neighbors. A pack holds only the first two.
+    The fact `concepts` names the labels that are concepts of the reference.
     """
     about = find_sample(lake, sample_id)
     if about.empty:
@@ -83,7 +84,10 @@ def sample(lake: Lake, sample_id: Accession) -> Answer:
         "calls": calls,
         "neighbors": neighbors.join(reference_samples(lake)[["series", "title"]], on="neighbor_id"),
     }
-    return Answer(tables, subject=ids[0])
+    known = open_reference(lake).concepts["concept_id"] if reference_files(lake) else []
+    return Answer(
+        tables, {"concepts": sorted(set(tables["labels"]["concept_id"]).intersection(known))}, ids[0]
+    )
 
 
 @endpoint(router, "GET", "/series")
