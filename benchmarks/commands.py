@@ -2,8 +2,8 @@
 
 python -m benchmarks.commands LAKE [WORD...]
 
-LAKE is a lake of real tissues and tumours, such as the one that the atlas is made from. Each command runs on it and, if
-a pack can answer, on the atlas. With WORDs, only the commands that hold one of them are timed.
+LAKE is built from the atlas's sources, with one screen added. Each command runs on it and, if a pack can answer, on
+the atlas. With WORDs, only the commands that hold one of them are timed.
 """
 
 import argparse
@@ -64,6 +64,7 @@ credits
 signature airway.tsv --sheet airway-sheet.tsv
 signature samples.tsv --sheet halves.tsv
 consensus signatures.tsv
+normalize arrays --cdf arrays
 """
 ON_THE_LAKE = """
 markers kidney --top 0
@@ -78,6 +79,8 @@ t-test 'breast cancer' --within cancer
 t-test kidney --subsampled --runs 10
 landscape --without brain
 roc kidney liver --figure roc.png
+screen
+screen --top 0
 thinning --share 0.5
 extract liver --out liver.h5ad
 extract brain --out brain.tsv
@@ -98,7 +101,7 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def write_inputs(location: Path, texts: Path, folder: Path) -> None:
+def write_inputs(location: Path, data: Path, folder: Path) -> None:
     """The atlas's examples; many of the lake's own samples and signatures; and GEO's descriptions."""
     import numpy as np
     import pandas as pd
@@ -128,13 +131,14 @@ def write_inputs(location: Path, texts: Path, folder: Path) -> None:
     ]
     save(pd.concat(signatures).dropna(), "signatures.tsv")
 
-    text = pd.read_csv(texts, sep="\t", dtype=str).drop(columns="term", errors="ignore")
+    text = pd.read_csv(data / "text_labels/tissue.tsv.gz", sep="\t", dtype=str).drop(columns="term")
     save(text[:20], "text.tsv")
     save(text, "texts.tsv")
+    shutil.copytree(data / "formats/cel/ascii", folder / "arrays")
 
 
 def cost_of(command: list[str], folder: Path) -> Cost:
-    """The cheapest of three runs, or one run if it is long. A refusal counts as an answer: it must be quick too."""
+    """The cheapest of three runs, or one run if it is long. The nearest names to a misspelt one are an answer too."""
     costs: list[Cost] = []
     while len(costs) < 3 and not (costs and costs[0].cpu_seconds > _LONG_SECONDS):
         with tempfile.TemporaryFile() as errors:
@@ -154,7 +158,7 @@ def cost_of(command: list[str], folder: Path) -> Cost:
 
 def cell(command: str, lake: Path | str, folder: Path) -> str:
     """The imports are timed again beside each command, so that a change in the machine's load reaches both."""
-    is_lakeless = command.split()[0] in ("signature", "consensus")
+    is_lakeless = command.split()[0] in ("signature", "consensus", "normalize")
     try:
         cost = cost_of(
             [*PHENOLAKE, *shlex.split(command), *([] if is_lakeless else ["--lake", str(lake)])], folder
@@ -169,7 +173,7 @@ def cell(command: str, lake: Path | str, folder: Path) -> str:
 
 def add_sources(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("lake", type=Path)
-    parser.add_argument("--texts", type=Path, default=Path("../shared/data/text_labels/tissue.tsv.gz"))
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="for text and CEL files")
 
 
 def main() -> int:
@@ -181,7 +185,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # In a process of its own: Linux counts a parent's peak memory as its child's.
-        writing = multiprocessing.Process(target=write_inputs, args=(lake, options.texts, folder))
+        writing = multiprocessing.Process(target=write_inputs, args=(lake, options.data, folder))
         writing.start()
         writing.join()
         if writing.exitcode:

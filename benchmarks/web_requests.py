@@ -73,7 +73,7 @@ def main() -> None:
         serving(Path("atlas")) as atlas,
         serving(options.lake) as lake,
     ):
-        write_inputs(options.lake, options.texts, Path(name))
+        write_inputs(options.lake, options.data, Path(name))
         for server in (atlas, lake):
             wait_until_warm(server)
         print("| Request | Atlas | Lake |\n|---|---|---|")
