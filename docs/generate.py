@@ -42,7 +42,7 @@ atlas.search(phenolake.example("airway-signature"), top=20)
 
 def commands() -> Iterator[str]:
     program: Any = typer.main.get_command(load_commands())
-    yield f"# Commands\n\n`phenolake COMMAND --help` prints the same. {_ORIGIN}"
+    yield f"# Commands\n\n`phenolake COMMAND --help` says the same. {_ORIGIN}"
     for title, names in SECTIONS.items():
         yield f"**{title}:** " + ", ".join(f"[{name}](#{name})" for name in names.split())
     yield _OUTPUT
@@ -60,9 +60,39 @@ def commands() -> Iterator[str]:
 
 
 def _rows(command: Any) -> tuple[str, list[tuple[str, str]]]:
+    """From the parameters themselves: how typer words them changes with its version."""
     context = command.context_class(command)
-    records = [parameter.get_help_record(context) for parameter in command.params]
-    return " ".join(command.collect_usage_pieces(context)), [record for record in records if record]
+    shown = [parameter for parameter in command.params if not getattr(parameter, "hidden", False)]
+    arguments = [_spelling(each, context) for each in shown if each.param_type_name == "argument"]
+    return " ".join([*arguments, "[OPTIONS]"]), [(_spelling(each, context), _meaning(each)) for each in shown]
+
+
+def _spelling(parameter: Any, context: Any) -> str:
+    name = (parameter.metavar or parameter.name.upper()).strip("[].")
+    if parameter.param_type_name == "argument":
+        name += "..." * (parameter.nargs == -1)
+        return name if parameter.required else f"[{name}]"
+    flags = ", ".join(sorted(parameter.opts, key=len) + parameter.secondary_opts)
+    if parameter.is_flag:
+        return flags
+    kind = parameter.get_help_record(context)[0].removeprefix(flags)
+    if choices := re.search(r"[\w-]+(\|[\w-]+)+", kind):
+        return f"{flags} {choices[0]}"
+    plain = "N" if re.search("int|float", kind, re.I) else "PATH" if "path" in kind.lower() else "TEXT"
+    return f"{flags} {parameter.metavar or plain}"
+
+
+def _meaning(parameter: Any) -> str:
+    notes = [parameter.help or ""]
+    if parameter.required and parameter.param_type_name == "option":
+        notes.append("Required.")
+    elif parameter.default is True:
+        notes.append("On by default.")
+    elif isinstance(parameter.default, str | int | float | Path) and parameter.default is not False:
+        notes.append(f"Default: `{parameter.default}`." * (parameter.default != ""))
+    if isinstance(parameter.envvar, str):
+        notes.append(f"Or set `{parameter.envvar}`.")
+    return " ".join(notes)
 
 
 def _shared_name(row: tuple[str, str]) -> str | None:
