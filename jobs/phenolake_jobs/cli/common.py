@@ -21,6 +21,8 @@ app = typer.Typer(
     cls=ProgramGroup,
     help="Label samples, find markers and match signatures in a Delta lake of gene-expression data.",
     no_args_is_help=True,
+    # It stays a group of commands even when it has only one.
+    callback=lambda: None,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -1,19 +1,21 @@
 """The methods of a lake that check a cohort, and take one out."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from phenolake.io.expression.reading import Cdfs
-from phenolake.io.types import Source
 from phenolake.store.blocks import SAMPLE_BLOCKS
 from phenolake.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
+    from phenolake.io.expression.reading import Cdfs
+    from phenolake.io.types import Source
     from phenolake.qc.extracts.selection import Labels
     from phenolake.qc.extracts.values import Values
 
@@ -46,7 +48,7 @@ class CohortQueries(Snapshot):
         concepts: str | Sequence[str],
         out: str | os.PathLike[str] | None = None,
         *,
-        labels: "Labels" = "stated",
+        labels: Labels = "stated",
         status: str | Sequence[str] = (),
         material: str | Sequence[str] = (),
         series: str | Sequence[str] = (),
@@ -54,8 +56,8 @@ class CohortQueries(Snapshot):
         unflagged: bool = False,
         genes: str | Sequence[str] = (),
         common_genes: bool = False,
-        values: "Values" = "stored",
-    ) -> "pd.DataFrame | AnnData":
+        values: Values = "stored",
+    ) -> pd.DataFrame | AnnData:
         """Take out the samples of some tissues, cell types or diseases, with their labels.
 
         Parameters

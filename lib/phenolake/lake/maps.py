@@ -1,15 +1,19 @@
 """The methods of a lake that answer: where do samples and tissues lie?"""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from phenolake.io.expression.reading import Cdfs
-from phenolake.io.types import Source
-from phenolake.labelling.labelled import Labelled
-from phenolake.landscape import maps, network
-from phenolake.landscape.network import EDGE_CORRELATION
+from phenolake.defaults import EDGE_CORRELATION
 from phenolake.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from phenolake.io.expression.reading import Cdfs
+    from phenolake.io.types import Source
+    from phenolake.labelling.labelled import Labelled
 
 
 class MapQueries(Snapshot):
@@ -30,10 +34,14 @@ class MapQueries(Snapshot):
         `plain` principal components. A sample's region is the first of `regions` that it has, or else its tissue.
         Each axis's share of the variance is in the result's `attrs["variance_explained"]`.
         """
+        from phenolake.landscape import maps
+
         return maps.landscape(
             self, project, within=within, without=without, genes=genes, regions=regions, plain=plain, cdf=cdf
         )
 
     def tissue_network(self, threshold: float = EDGE_CORRELATION, all_pairs: bool = False) -> pd.DataFrame:
         """The pairs of tissues whose typical samples correlate above the threshold, closest first."""
+        from phenolake.landscape import network
+
         return network.tissue_network(self, threshold, all_pairs)

@@ -1,15 +1,18 @@
 """The methods of a lake that answer: which genes mark this phenotype?"""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from phenolake.markers import answers, marker_sets, queries, t_tests
-from phenolake.markers.answers import SILENT_BELOW, Method
-from phenolake.markers.effects.queries import series_effects
-from phenolake.markers.levels.gene_answer import gene_answer
-from phenolake.markers.queries import Level, Order
+from phenolake.defaults import SILENT_BELOW
 from phenolake.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from phenolake.markers.answers import Method
+    from phenolake.markers.queries import Level, Order
 
 
 class MarkerQueries(Snapshot):
@@ -48,6 +51,8 @@ class MarkerQueries(Snapshot):
             `gene_id, symbol, score, level, fdr, n_series, compared_with`. Pooled markers add `effect, ci_low,
             ci_high, log2_fold, i2, p`, and localization adds its own columns.
         """
+        from phenolake.markers import answers
+
         asked = answers.Question(
             concept, within, specific, level, by, method, versus, not_in, silent_below, genes
         )
@@ -66,6 +71,8 @@ class MarkerQueries(Snapshot):
         Columns: `gene_id, symbol, series, tissue, n_cases, n_controls, n_pairs, effect, variance, log2_fold, ci_low,
         ci_high`.
         """
+        from phenolake.markers.effects.queries import series_effects
+
         return series_effects(self, concept, genes, versus, within)
 
     def gene(self, gene: str, top: int | None = None) -> pd.DataFrame:
@@ -75,6 +82,8 @@ class MarkerQueries(Snapshot):
         `effect, ci_low, ci_high, n_compared`; and `same_as`, the ancestors that have the very same samples.
         What it marks across studies comes first, then what one study shows, then the rest by level.
         """
+        from phenolake.markers.levels.gene_answer import gene_answer
+
         return gene_answer(self, gene, top)
 
     def gene_localization(
@@ -85,6 +94,8 @@ class MarkerQueries(Snapshot):
         Without `by`, the order is by `score` x `neg_log10_p`.
         Of concepts that tie, as those with the same samples do, the more specific comes first.
         """
+        from phenolake.markers import queries
+
         return queries.gene_localization(self, gene, top, level, by)
 
     def marker_set(
@@ -94,18 +105,24 @@ class MarkerQueries(Snapshot):
 
         Sizes on a grid are tried on a subsample. `exact` tries every size on every sample, as the paper does.
         """
+        from phenolake.markers import marker_sets
+
         return marker_sets.marker_set(self, concept, within, exact, by)
 
     def marker_set_sizes(
         self, concept: str, within: str | None = None, exact: bool = False, by: Order = "series_support"
     ) -> pd.DataFrame:
         """The sizes that `marker_set` tries: `n_genes, hit_auc, miss_auc, ratio, chosen`."""
+        from phenolake.markers import marker_sets
+
         return marker_sets.marker_set_sizes(self, concept, within, exact, by)
 
     def t_test(
         self, concept: str, top: int | None = 50, within: str | None = None, permutations: int = 1000
     ) -> pd.DataFrame:
         """`gene_id, symbol, difference, t, z, p, fdr`, by the size of z: the true t among those of permuted labels."""
+        from phenolake.markers import t_tests
+
         return t_tests.t_test(self, concept, top, within, permutations)
 
     def subsampled_t_test(
@@ -121,4 +138,6 @@ class MarkerQueries(Snapshot):
         Each run tests three quarters of each side. Genes that pass an FDR of 0.05 in every run are significant
         and come first, by p and then by how much higher they are in the concept.
         """
+        from phenolake.markers import t_tests
+
         return t_tests.subsampled_t_test(self, concept, top, within, permutations, runs)

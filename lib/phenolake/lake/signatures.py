@@ -1,21 +1,20 @@
 """The methods of a lake that answer: which experiments and drugs mimic or reverse this signature?"""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from phenolake.io.types import Signatures, Source
-from phenolake.signatures import explain as explaining
-from phenolake.signatures import gene_sets as set_testing
-from phenolake.signatures import screens
-from phenolake.signatures import search as searching
-from phenolake.signatures.gene_sets import DEFAULT_TEST, MIN_SIZE
-from phenolake.signatures.kernels.methods import DEFAULT_METHOD
-from phenolake.signatures.libraries import stored_signature
-from phenolake.signatures.queries import Genes, Signature
-from phenolake.signatures.set_catalog import GmtFiles
-from phenolake.signatures.signature_facts import Filters
+from phenolake.defaults import DEFAULT_METHOD, DEFAULT_TEST, MIN_SIZE
 from phenolake.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from phenolake.io.types import Signatures, Source
+    from phenolake.signatures.queries import Genes, Signature
+    from phenolake.signatures.set_catalog import GmtFiles
+    from phenolake.signatures.signature_facts import Filters
 
 
 class SignatureQueries(Snapshot):
@@ -45,6 +44,8 @@ class SignatureQueries(Snapshot):
         `independent` leaves out targets that share, or may share, samples with the query.
         `roll_up` names metadata such as "drug", and gives one tested row per value in place of the hits.
         """
+        from phenolake.signatures import search as searching
+
         return searching.search(
             self,
             source,
@@ -81,6 +82,8 @@ class SignatureQueries(Snapshot):
         `where` filters the targets and `query_where` the queries; `fdr` and `percentile` count all pairs.
         The other options are those of `search`.
         """
+        from phenolake.signatures import screens
+
         return screens.screen(
             self,
             query_library,
@@ -97,6 +100,8 @@ class SignatureQueries(Snapshot):
 
     def signature(self, signature_id: str, library: str | None = None) -> Signatures:
         """One signature of the lake. The library is needed only where several have that id."""
+        from phenolake.signatures.libraries import stored_signature
+
         return stored_signature(self, signature_id, library)
 
     def explain(
@@ -113,6 +118,8 @@ class SignatureQueries(Snapshot):
         `method="grs"` orders them by E_g, each one's share of the GRS statistic.
         `direction` is the query's, then the reference's. `query_id` picks one of a file's several signatures.
         """
+        from phenolake.signatures import explain as explaining
+
         return explaining.explain(self, query, reference, top, method=method, query_id=query_id)
 
     def enrich(
@@ -133,6 +140,8 @@ class SignatureQueries(Snapshot):
         `query_neg_log10_p` and `reference_neg_log10_p` test each signature alone on the same genes.
         A plain list has no scores, so it gets the answer of `over_represented`.
         """
+        from phenolake.signatures import gene_sets as set_testing
+
         return set_testing.enrich(
             self,
             query,
@@ -158,6 +167,8 @@ class SignatureQueries(Snapshot):
 
         Only genes that are in some set count, and with a `background`, only those in it.
         """
+        from phenolake.signatures import gene_sets as set_testing
+
         return set_testing.over_represented(
             self, genes, background, gene_sets=gene_sets, collection=collection, min_size=min_size, top=top
         )

@@ -1,6 +1,8 @@
 """Reading a pack: some of a release's parts in one checksummed file. docs/methods/packs.md gives the format."""
 
 import json
+import math
+import struct
 import zipfile
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -25,6 +27,9 @@ INDEX = "pack.json"
 SEAL = b"phenolake pack xxh3-128 "
 """The zip's comment: these words, then the checksum of every byte before it."""
 CHECKSUM_DIGITS = 32
+_ZIP_HEADER_BYTES = 30
+"""Before each member's name. They end with the lengths of that name and of an extra field."""
+_VALUES_IN_CACHE = 1 << 15
 ATLAS = "atlas"
 ATLAS_FILE = Path(__file__).parents[1] / "atlas" / "atlas.pack"
 
@@ -59,8 +64,12 @@ class PackStorage(Storage):
     checksum: str = field(kw_only=True)
     index: dict[str, Any] = field(kw_only=True, compare=False, repr=False)
     content: pa.Buffer = field(kw_only=True, compare=False, repr=False)
+    """In Arrow's own memory: if one of its threads frees Python's bytes as Python exits, the process can abort."""
     _members: zipfile.ZipFile = field(kw_only=True, compare=False, repr=False)
     _arrays: dict[str, np.ndarray] = field(default_factory=dict, kw_only=True, compare=False, repr=False)
+    _columns: dict[str, pa.ChunkedArray] = field(
+        default_factory=dict, kw_only=True, compare=False, repr=False
+    )
 
     @classmethod
     def of(cls, root: str, content: pa.Buffer) -> "PackStorage":
@@ -111,21 +120,30 @@ class PackStorage(Storage):
         return path in self._members.NameToInfo
 
     def read_bytes(self, path: str) -> bytes:
+        return self._members.read(self._member(path))
+
+    def open(self, path: str) -> pa.NativeFile:
+        """A Parquet member is stored as it is, and the pack's checksum has vouched for it."""
+        member = self._member(path)
+        lengths = struct.unpack_from("<HH", self.content, member.header_offset + _ZIP_HEADER_BYTES - 4)
+        start = member.header_offset + _ZIP_HEADER_BYTES + sum(lengths)
+        return pa.BufferReader(self.content.slice(start, member.compress_size))
+
+    def _member(self, path: str) -> zipfile.ZipInfo:
         if not self.exists(path):
             step, *_, name = path.removesuffix(".parquet").split("/")
             raise _lacking(self.title, f"more of the lake than its summaries ({step}: {name})")
-        return self._members.read(path)
-
-    def open(self, path: str) -> pa.NativeFile:
-        # In Arrow's own memory: if one of its threads frees Python's bytes as Python exits, the process can abort.
-        copy = pa.BufferOutputStream()
-        copy.write(self.read_bytes(path))
-        return pa.BufferReader(copy.getvalue())
+        return self._members.getinfo(path)
 
     def array(self, path: str, rows: slice = slice(None)) -> np.ndarray:
-        if path not in self._arrays:
-            self._arrays[path] = _decoded(self.table(path)["values"], **self.index["arrays"][path])
-        return self._arrays[path][rows]
+        if path in self._arrays:
+            return self._arrays[path][rows]
+        layout = self.index["arrays"][path]
+        if rows == slice(None):
+            return self._arrays.setdefault(path, _decoded(self.table(path)["values"], rows, **layout))
+        if path not in self._columns:
+            self._columns[path] = self.table(path)["values"]
+        return _decoded(self._columns[path], rows, **layout)
 
 
 def open_pack(location: str) -> PackStorage:
@@ -139,7 +157,7 @@ def open_pack(location: str) -> PackStorage:
         raise InputError(f"There is no pack at {path if root == ATLAS else location}.")
     with filesystem.open_input_file(path) as file:
         # A wrong file may be huge, so its first bytes are looked at before it is read.
-        if file.read_at(len(INDEX), 30 if file.size() > 30 else 0) != INDEX.encode():
+        if file.read_at(len(INDEX), min(_ZIP_HEADER_BYTES, file.size())) != INDEX.encode():
             raise InputError(f"{location} is a file but no pack. Name a lake's folder, or a pack.")
         file.seek(0)
         return PackStorage.of(root, file.read_buffer())
@@ -193,11 +211,17 @@ def _checked(root: str, content: pa.Buffer) -> str:
 
 
 def _decoded(
-    column: pa.ChunkedArray, shape: list[int], dtype: str, step: float = 0.0, lowest: int = 0
+    column: pa.ChunkedArray, rows: slice, shape: list[int], dtype: str, step: float = 0.0, lowest: int = 0
 ) -> np.ndarray:
-    values = column.to_numpy()
+    start, stop, _ = rows.indices(shape[0])
+    own_shape, width = (max(stop - start, 0), *shape[1:]), math.prod(shape[1:])
+    column = column.slice(start * width, math.prod(own_shape))
     if step:
-        values = (values + float(lowest)) * step
-    array = values.astype(np.dtype(dtype), copy=False).reshape(shape)
+        array = np.empty(len(column), dtype)
+        for first in range(0, len(column), _VALUES_IN_CACHE):
+            steps = column.slice(first, _VALUES_IN_CACHE).to_numpy() + float(lowest)
+            array[first : first + len(steps)] = steps * step
+    else:
+        array = column.to_numpy().astype(dtype, copy=False)
     array.flags.writeable = False
-    return array
+    return array.reshape(own_shape)

@@ -60,7 +60,9 @@ def with_reference_pack(storage: Storage, manifest: Manifest) -> tuple[Storage, 
 
 @lru_cache(maxsize=2)
 def _stored_pack(storage: Storage, path: str) -> PackStorage:
-    return PackStorage.of(REFERENCE_PACK, pa.py_buffer(storage.array(path)))
+    copy = pa.BufferOutputStream()
+    copy.write(storage.array(path))
+    return PackStorage.of(REFERENCE_PACK, copy.getvalue())
 
 
 def _member(path: str) -> str:

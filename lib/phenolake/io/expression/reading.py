@@ -1,22 +1,15 @@
 """Expression values from any supported file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from phenolake.errors import InputError
 from phenolake.io.accounts import told
-from phenolake.io.expression.gct import count_gct_shards, read_gct
 from phenolake.io.expression.geo_samples import only_expression
-from phenolake.io.expression.sample_files import read_sample_files
-from phenolake.io.expression.series_matrix import count_series_matrix_shards, read_series_matrix
-from phenolake.io.expression.sliced.annotated import count_anndata_shards, read_anndata
-from phenolake.io.expression.sliced.hdf5 import count_hdf5_shards, read_hdf5
-from phenolake.io.expression.soft import count_soft_shards, read_soft
-from phenolake.io.expression.tables import count_table_shards, read_expression_table
 from phenolake.io.files import CEL_SUFFIX, TABLE_FORMATS, is_raw_array, reading, wrong_format
 from phenolake.io.genes.gene_index import GeneIndex
 from phenolake.io.genes.matching import map_batches
@@ -26,23 +19,9 @@ from phenolake.io.types import Expression, Source
 Cdfs: TypeAlias = "str | PathLike[str] | Sequence[str | PathLike[str]]"
 
 
-@dataclass(frozen=True)
-class _Reader:
+class _Reader(NamedTuple):
     read: Callable[[Input, tuple[int, int]], Iterator[Expression]]
     count_shards: Callable[[Input], int] = lambda path: 1
-
-
-_READERS = {
-    **dict.fromkeys(TABLE_FORMATS, _Reader(read_expression_table, count_table_shards)),
-    "series_matrix": _Reader(read_series_matrix, count_series_matrix_shards),
-    "gct": _Reader(read_gct, count_gct_shards),
-    "hdf5": _Reader(read_hdf5, count_hdf5_shards),
-    "soft": _Reader(read_soft, count_soft_shards),
-    "anndata": _Reader(read_anndata, count_anndata_shards),
-    **dict.fromkeys(
-        ("folder", "files"), _Reader(lambda source, _: read_sample_files(source, read_expression))
-    ),
-}
 
 
 def read_expression(source: Source, shard: tuple[int, int] = (0, 1), cdf: Cdfs = ()) -> Iterator[Expression]:
@@ -121,6 +100,34 @@ def _array_paths(source: Input) -> Cdfs:
 
 
 def _reader(source: Input) -> _Reader:
-    if source.kind not in _READERS:
-        raise wrong_format(source, source.kind, "expression values")
-    return _READERS[source.kind]
+    """Only the one format's code is imported, which a first answer would feel."""
+    match source.kind:
+        case kind if kind in TABLE_FORMATS:
+            from phenolake.io.expression import tables
+
+            return _Reader(tables.read_expression_table, tables.count_table_shards)
+        case "series_matrix":
+            from phenolake.io.expression import series_matrix
+
+            return _Reader(series_matrix.read_series_matrix, series_matrix.count_series_matrix_shards)
+        case "soft":
+            from phenolake.io.expression import soft
+
+            return _Reader(soft.read_soft, soft.count_soft_shards)
+        case "gct":
+            from phenolake.io.expression import gct
+
+            return _Reader(gct.read_gct, gct.count_gct_shards)
+        case "hdf5":
+            from phenolake.io.expression.sliced import hdf5
+
+            return _Reader(hdf5.read_hdf5, hdf5.count_hdf5_shards)
+        case "anndata":
+            from phenolake.io.expression.sliced import annotated
+
+            return _Reader(annotated.read_anndata, annotated.count_anndata_shards)
+        case "folder" | "files":
+            from phenolake.io.expression.sample_files import read_sample_files
+
+            return _Reader(lambda files, _: read_sample_files(files, read_expression))
+    raise wrong_format(source, source.kind, "expression values")

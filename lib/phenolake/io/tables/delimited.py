@@ -1,11 +1,12 @@
 """Delimited text: finding the separator, and splitting lines into columns a block at a time."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import IO, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +19,7 @@ from phenolake.io.tables.numbers import plain_numbers
 
 _BLOCK_CHARACTERS = 2**25
 _BLOCK_LINES = 2**19
+_RUNS_IN_A_BLOCK = 512
 _MANY_COLUMNS = 200
 _PLAIN_TEXT = re.compile(r'"[^"]*"|[^"]*')
 
@@ -45,6 +47,11 @@ def split_head(lines: Sequence[str]) -> tuple[str, list[list[str]], list[int]]:
     return max([best or split("\t"), split("|"), split(" ")], key=longest_run)
 
 
+def runs_of_lines(stream: IO[str]) -> Iterator[str]:
+    """Far quicker than one line at a time."""
+    return iter(lambda: stream.read(_BLOCK_CHARACTERS // _RUNS_IN_A_BLOCK) + stream.readline(), "")
+
+
 @dataclass(frozen=True)
 class Delimited:
     """How the rows below a header are laid out."""
@@ -63,38 +70,37 @@ class Delimited:
     ) -> Iterator[list[Cells]]:
         """Yield the wanted columns for one block of rows after another.
 
-        They are text, but those after the first `n_texts` may come as float32.
+        `lines` may come several at once. Columns are text, but those after the first `n_texts` may come as float32.
         """
 
         def split() -> list[Cells]:
-            quick = (
-                None if n_texts is None else self._plain_numbers(block, wanted[:n_texts], wanted[n_texts:])
-            )
-            return quick or self._split(block, wanted, first_line, quotes)
+            text = "".join(block)
+            quick = None if n_texts is None else self._plain_numbers(text, wanted[:n_texts], wanted[n_texts:])
+            return quick or self._split(text, wanted, first_line, quotes)
 
         block: list[str] = []
-        size = quotes = 0
-        for line in lines:
-            block.append(line)
-            size += len(line)
-            if self.quoted and '"' in line:
-                quotes += line.count('"')
-            full = size > _BLOCK_CHARACTERS or len(block) > _BLOCK_LINES
-            if full and (quotes % 2 == 0 or size > 2 * _BLOCK_CHARACTERS or len(block) > 2 * _BLOCK_LINES):
+        size = quotes = n_lines = 0
+        for run in lines:
+            block.append(run)
+            size, n_lines = size + len(run), n_lines + run.count("\n")
+            if self.quoted and '"' in run:
+                quotes += run.count('"')
+            fullness = max(size / _BLOCK_CHARACTERS, n_lines / _BLOCK_LINES)
+            if fullness > 1 + quotes % 2:
                 yield split()
-                first_line += len(block)
+                first_line += n_lines
                 limits.check_limit(self.name, first_line, limits.MAX_ROWS, "lines")
-                block, size, quotes = [], 0, 0
+                block, size, quotes, n_lines = [], 0, 0, 0
         yield split()
 
-    def _plain_numbers(self, lines: list[str], texts: Sequence[int], numbers: Sequence[int]) -> list[Cells]:
+    def _plain_numbers(self, text: str, texts: Sequence[int], numbers: Sequence[int]) -> list[Cells]:
         """Thousands of columns are parsed far quicker as one. Nothing, unless all of them are plain."""
-        if len(numbers) < _MANY_COLUMNS or self.separator not in "\t," or not lines:
+        if len(numbers) < _MANY_COLUMNS or self.separator not in "\t," or not text:
             return []
         first = numbers[0]
         if list(numbers) != list(range(first, self.width)) or max(texts, default=0) >= first:
             return []
-        rows = [line.rstrip("\n").split(self.separator, first) for line in lines]
+        rows = [line.split(self.separator, first) for line in text.removesuffix("\n").split("\n")]
         if any(len(row) <= first or not all(map(_PLAIN_TEXT.fullmatch, row[:first])) for row in rows):
             return []
         cells = pc.split_pattern(pa.array([row[first] for row in rows], pa.string()), self.separator)
@@ -108,8 +114,8 @@ class Delimited:
         by_column = pa.array(values.T.ravel())
         return [*labels, *(by_column.slice(start, len(rows)) for start in range(0, values.size, len(rows)))]
 
-    def _split(self, lines: list[str], wanted: Sequence[int], first_line: int, quotes: int) -> list[Cells]:
-        data = "".join(lines).encode()
+    def _split(self, text: str, wanted: Sequence[int], first_line: int, quotes: int) -> list[Cells]:
+        data = text.encode()
         names = [str(index) for index in range(self.width)]
         chosen = [names[index] for index in wanted]
         padded_quotes = quotes and f'{self.separator} "'.encode() in data
@@ -129,6 +135,7 @@ class Delimited:
                 ).columns
             except pa.ArrowInvalid:
                 pass  # Rows of uneven length, which Arrow can only skip.
+        lines = io.StringIO(text).readlines()
         rows = [[row[index] for index in wanted] for row in self._even_rows(lines, first_line)]
         return [pa.array([row[index] for row in rows], pa.string()) for index in range(len(wanted))]
 

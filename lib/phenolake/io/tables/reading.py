@@ -14,7 +14,7 @@ from phenolake.io.files import TABLE_FORMATS, open_text, reading, wrong_format
 from phenolake.io.inputs import Input, as_input
 from phenolake.io.tables.cells import Cells, as_objects, examples, plain_name
 from phenolake.io.tables.columnar import open_frame, open_parquet
-from phenolake.io.tables.delimited import Delimited, split_head
+from phenolake.io.tables.delimited import Delimited, runs_of_lines, split_head
 from phenolake.io.tables.headers import (
     HEAD_ROWS,
     HeaderFinder,
@@ -150,7 +150,9 @@ def _open_delimited(source: Input, find_header: HeaderFinder, complete: bool, he
 
     def blocks(wanted: Sequence[int], n_texts: int | None = None) -> Iterator[list[Cells]]:
         with open_text(source, is_held=headings or len(header) <= MOST_HELD_COLUMNS) as stream:
-            yield from layout.blocks(islice(stream, skipped, None), wanted, skipped + 1, n_texts)
+            for _ in range(skipped):
+                stream.readline()
+            yield from layout.blocks(runs_of_lines(stream), wanted, skipped + 1, n_texts)
 
     table = _text_table(source.name, rows, index, header, blocks)
     return replace(table, european=separator == ";", number_blocks=blocks)
