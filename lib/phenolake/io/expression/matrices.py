@@ -19,9 +19,9 @@ from phenolake.io.tables.numbers import as_numbers, clip_infinite
 from phenolake.io.tables.table import OpenTable
 from phenolake.io.types import Expression
 
-SAMPLES_AT_ONCE = 256
+SAMPLES_AT_ONCE = 512
 _USUAL_GENES = 20_000
-_SMALL_VALUES = 1024 * _USUAL_GENES
+_SMALL_VALUES = 2048 * _USUAL_GENES
 _ALIGNMENT_FILE = re.compile(r"(?:.*[/\\])?([^/\\]+?)(?:[._]?Aligned\..*|[._]sorted)?\.(?:bam|sam|cram)")
 _ARRAY_FILE = re.compile(r"(GSM\d+)(?:[_.-].*)?\.cel(?:\.gz)?", re.I)
 
