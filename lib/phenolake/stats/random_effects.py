@@ -6,6 +6,8 @@ import numpy as np
 import scipy
 
 _Z_OF_95_PERCENT = 1.959963984540054
+# Genes differ in their heterogeneity, which lengthens the tails. benchmarks/accuracy_consensus.py checks this.
+_SHARED_DF = 30
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,8 @@ def pool(effects: np.ndarray, variances: np.ndarray) -> Pooled:
 
     and the pooled effect is the mean with weights 1 / (variance + tau2).
     """
-    known = np.isfinite(effects) & np.isfinite(variances) & (variances > 0)
-    effects = np.where(known, effects, 0).astype(np.float64)
-    variances = np.where(known, variances, np.inf).astype(np.float64)
-    n_studies = known.sum(axis=0)
+    effects, variances = _known(effects, variances)
+    n_studies = np.isfinite(variances).sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         weights = 1 / variances
         _, total, q = _weighted(effects, weights)
@@ -63,6 +63,35 @@ def pool(effects: np.ndarray, variances: np.ndarray) -> Pooled:
         scatter = np.where(n_studies > 1, squares / (n_studies - 1), np.nan)
         se, tau2, i2 = (np.where(n_studies > 0, column, np.nan) for column in (total**-0.5, tau2, i2))
     return Pooled(effect, se, tau2, i2, scatter, n_studies)
+
+
+def guarded_p(effects: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The two-sided p of each gene's pooled effect, given how far these studies disagree over all genes.
+
+    A few studies that have nothing in common still agree on many genes by chance, and those genes' own tau2 is 0.
+    So one tau2, from the sums over all genes of its formula's two parts, is first added to every variance. The
+    tail is a t whose degrees of freedom, after Satterthwaite, make it normal where the studies' own errors are all.
+    """
+    effects, variances = _known(effects, variances)
+    n_studies = np.isfinite(variances).sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        weights = 1 / variances
+        _, total, q = _weighted(effects, weights)
+        excess, room = q - (n_studies - 1), total - (weights**2).sum(axis=0) / total
+        several = n_studies > 1
+        shared = max(0, excess[several].sum() / room[several].sum()) if several.any() else 0
+        pooled = pool(effects, variances + shared)
+        between = 1 - 1 / (total * pooled.se**2)
+        df = (_SHARED_DF + n_studies - 1) / np.maximum(between, 0.01) ** 2
+    return 2 * scipy.special.stdtr(df, -np.abs(pooled.z))
+
+
+def _known(effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In float64, with an infinite variance where either is missing."""
+    known = np.isfinite(effects) & np.isfinite(variances) & (variances > 0)
+    return np.where(known, effects, 0).astype(np.float64), np.where(known, variances, np.inf).astype(
+        np.float64
+    )
 
 
 def _weighted(effects: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

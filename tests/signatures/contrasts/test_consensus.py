@@ -30,6 +30,35 @@ def test_pools_each_gene_by_the_studies_own_errors():
     assert len(phenolake.consensus([study(0), study(1), study(2)[:500]], min_studies=3)) == 500
 
 
+def table(effect, error):
+    p = 2 * scipy.special.ndtr(-np.abs(effect) / error)
+    return pd.DataFrame({"gene": [f"G{i}" for i in range(len(effect))], "logFC": effect, "p": p})
+
+
+@pytest.mark.parametrize("n_studies", [2, 3, 5])
+def test_sure_studies_with_nothing_in_common_have_no_consensus(n_studies):
+    effects = np.random.default_rng(n_studies).normal(0, 1, (n_studies, 4000))
+    found = phenolake.consensus([table(effect, 0.2) for effect in effects])
+    assert (pool(effects, np.full(effects.shape, 0.04)).p < 0.001).mean() > 0.01
+    assert (found["p"] < 0.001).mean() <= 0.002 and found["fdr"].min() > 0.05
+
+
+def test_studies_that_agree_keep_their_power():
+    rng = np.random.default_rng(0)
+    effects = np.where(np.arange(4000) < 400, 1, 0) + rng.normal(0, 0.3, (2, 4000))
+    found = phenolake.consensus([table(effect, 0.3) for effect in effects])
+    plain = pool(effects, np.full(effects.shape, 0.09)).p
+    assert (found["p"] < 0.001).sum() > 0.95 * (plain < 0.001).sum() > 300
+    np.testing.assert_allclose(2 * scipy.special.ndtr(-found["z"].abs()), found["p"])
+    assert (found["z"] * found["effect"] >= 0).all()
+
+
+def test_a_noisy_study_is_not_taken_for_test_statistics():
+    rng = np.random.default_rng(0)
+    errors = rng.uniform(1, 1.4, N_GENES)
+    assert len(phenolake.consensus(study(0), table(rng.normal(0, errors), errors))) == N_GENES
+
+
 @pytest.mark.parametrize(
     ("odd", "message"),
     [(study(2).assign(logFC=lambda t: -t["logFC"]), "other way round"), (study(0), "same samples")],

@@ -22,7 +22,7 @@ from phenolake.signatures.scoring.kernels.lists import is_list, is_plain
 from phenolake.signatures.scoring.kernels.shared_noise import tables_share_samples
 from phenolake.signatures.scoring.search_blocks import on_one_axis
 from phenolake.stats.multiple_testing import benjamini_hochberg
-from phenolake.stats.random_effects import pool
+from phenolake.stats.random_effects import guarded_p, pool
 
 # Nearer 0 than this, a rounded effect over its z says little about the standard error.
 _LEAST_Z = 0.05
@@ -36,6 +36,7 @@ def consensus(
 
     Returns `gene, effect, z, p, fdr, n_studies, i2` by rising p, which `search` takes, for the genes that at least
     `min_studies` have. `i2` is the share of the studies' scatter that is more than their own errors explain.
+    The more the studies disagree over all genes, the larger every p; `z` is its normal score.
     Genes are matched by name, or else by the atlas's gene table; `genes` names a lake or gene index to use.
     """
     given = [one for source in sources for one in (source if isinstance(source, list | tuple) else [source])]
@@ -61,14 +62,14 @@ def consensus(
         if batch.account.source:
             tell(batch)
     studies = on_one_axis([with_p_values(batch) for batch in mapped])
-    z = -scipy.special.ndtri(np.maximum(studies.p, 1e-300) / 2)
+    z = _normal_score(studies.p)
     errors = _standard_errors(studies.effect, z, names)
     _note_doubts(studies, z * np.sign(studies.effect), names)
     pooled = pool(studies.effect, errors**2)
     kept = pooled.n_studies >= min_studies
-    result = pd.DataFrame({"gene": studies.gene_ids, "effect": pooled.effect, "z": pooled.z, "p": pooled.p})[
-        kept
-    ]
+    p = guarded_p(studies.effect, errors**2)
+    signed = _normal_score(p) * np.sign(pooled.effect)
+    result = pd.DataFrame({"gene": studies.gene_ids, "effect": pooled.effect, "z": signed, "p": p})[kept]
     result = result.assign(
         fdr=benjamini_hochberg(result["p"]), n_studies=pooled.n_studies[kept], i2=pooled.i2[kept]
     )
@@ -82,16 +83,28 @@ def _mapped(batches: list[tuple[Signatures, str]], index: GeneIndex) -> list[Sig
     return [map_query(batch, index, first.gene_ids, title, batches[0][1]) for batch, title in batches]
 
 
+def _normal_score(p: np.ndarray) -> np.ndarray:
+    return -scipy.special.ndtri(np.maximum(p, 1e-300) / 2)
+
+
 def _standard_errors(effect: np.ndarray, z: np.ndarray, names: list[str]) -> np.ndarray:
     errors = np.abs(effect) / np.where((z >= _LEAST_Z) & (effect != 0), z, np.nan)
     low, usual, high = np.nanquantile(errors, [0.25, 0.5, 0.75], axis=1)
     are_statistics = (low > 0.9) & (high < 1.3 * low) & (low < 1.3)
+    are_statistics[are_statistics] = list(map(_follows, errors[are_statistics], z[are_statistics]))
     if are_statistics.any() and not are_statistics.all():
         raise InputError(
             f"The effects of {examples(np.array(names)[are_statistics])} are test statistics, such as t or z, "
             "which cannot be pooled with the other studies' fold changes."
         )
     return np.where(np.isnan(errors) & ~np.isnan(z), usual[:, None], errors)
+
+
+def _follows(errors: np.ndarray, z: np.ndarray) -> bool:
+    """A statistic is a function of its p-value. A noisy study's errors may be near 1 too, but differ by gene."""
+    ordered = errors[np.argsort(z)]
+    steps = np.abs(np.diff(ordered[~np.isnan(ordered)]))
+    return not len(steps) or bool(np.median(steps) < 0.05)
 
 
 def _note_doubts(studies: Signatures, z: np.ndarray, names: list[str]) -> None:
