@@ -62,6 +62,10 @@ def check(found, expected=COUNTS):
         {"SD": COUNTS.std(axis=1)},
         {"S": COUNTS.mean(axis=1), "size": RNG.integers(300, 9000, N)},
         {f"Detection-{name}": RNG.random(N) for name in COUNTS},
+        {f"{name} pct.exp": 100 * COUNTS[name] / (COUNTS[name] + 20) for name in COUNTS},
+        {"% cells": 100 * COUNTS.S1 / (COUNTS.S1 + 20)},
+        {f"{name}_signal": COUNTS[name] * 1.13 for name in COUNTS},
+        {"Spot mean": COUNTS.mean(axis=1)},
         {f"{name}.flag": ["P", "A"] * (N // 2) for name in COUNTS},
     ],
     ids=lambda columns: ",".join(columns),
@@ -88,6 +92,9 @@ def test_columns_that_are_no_samples_are_named(saved, others):
         ["beta", "delta", "ratio"],
         ["PV", "SD", "undiff"],
         ["S1_count", "S2_count", "S3_count"],
+        ["Ctl", "Ctl_signal", "Trt"],
+        ["IL2", "rIL2_signal", "IL2_signal"],
+        ["Fraction1", "10pct_FBS", "5% DMSO"],
     ],
     ids=",".join,
 )
@@ -124,6 +131,45 @@ def test_the_best_of_each_samples_measures(pattern):
 def test_a_quantifiers_file_is_one_sample(saved, others):
     columns = {name: COUNTS.S1 * factor for name, factor in (others | {"expected_count": 1}).items()}
     check(read(saved(pd.DataFrame(columns).to_csv(), "S1.csv")), COUNTS[["S1"]])
+
+
+def scanned(sample, channel="g"):
+    """Some of the columns of Agilent's feature extraction."""
+    signal, background = COUNTS[sample], RNG.normal(40, 2, N)
+    measures = {
+        "MeanSignal": signal + background,
+        "MedianSignal": (signal + background).round(),
+        "BGMedianSignal": background,
+        "ProcessedSignal": signal,
+        "ProcessedSigError": np.hypot(signal / 10, 4),
+        "IsWellAboveBG": (signal > 15) * 1,
+    }
+    return pd.DataFrame(measures).add_prefix(channel)
+
+
+def test_a_scanners_measures_are_one_sample_for_each_array_and_channel(saved):
+    one = scanned("S1").assign(Row=np.arange(N) // 30 + 1, ControlType=0, PositionX=np.arange(N) % 30 * 73.3)
+    check(read(saved(one.to_csv(), "S1.csv")), COUNTS[["S1"]])
+    check(read(pd.concat([scanned(name).add_prefix(f"{name}_") for name in COUNTS], axis=1)))
+    both = COUNTS[["S1", "S2"]].set_axis(["gProcessedSignal", "rProcessedSignal"], axis=1)
+    check(read(one.join(scanned("S2", "r"))), both)
+    other = pd.DataFrame(
+        {"F635 Mean": COUNTS.S1 * 1.1, "F635 Median": COUNTS.S1, "B635 Median": 40.5, "Dia.": 90}
+    )
+    check(read(saved(other.to_csv(), "S1.csv")), COUNTS[["S1"]])
+
+
+@pytest.mark.parametrize("n_genes", [12, N])
+def test_a_dot_plots_percentages_are_no_samples(n_genes):
+    rows = LONG[LONG.gene.isin(GENES[:n_genes])].set_axis(["gene", "cluster", "avg.exp"], axis=1)
+    check(read(rows.assign(**{"pct.exp": 100 * rows["avg.exp"] / (rows["avg.exp"] + 20)})), COUNTS[:n_genes])
+
+
+def test_of_a_plain_column_and_its_signal_the_amount_is_read():
+    signals, logs = COUNTS.add_suffix("_signal"), np.log2(COUNTS + 1)
+    check(read(signals.join(np.exp(-COUNTS / 50) * RNG.uniform(0.5, 1, COUNTS.shape))), signals)
+    check(read(signals.join(logs.sub(logs.mean(axis=1), axis=0))), signals)
+    check(read(logs.join(signals * RNG.uniform(0.8, 1.2, COUNTS.shape))), logs)
 
 
 def test_two_rows_of_header(saved):

@@ -340,3 +340,34 @@ def test_samples_in_rows_and_logs_with_a_floor_are_no_signatures():
         read(frame)
     with pytest.raises(NoStatistics):
         read(frame.T)
+
+
+def in_halves(frame, up, down, names=("Fold up", "Fold down"), filler=np.nan):
+    halves = np.where(frame.lfc > 0, up, filler), np.where(frame.lfc < 0, down, filler)
+    return frame[["gene", "p"]].assign(**dict(zip(names, halves, strict=True)))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        in_halves(A, SIZE, SIZE),
+        in_halves(A, SIZE, -SIZE, filler=0),
+        in_halves(A, SIZE, SIZE, ("FC_induced", "FC_repressed"), filler=1),
+        in_halves(A, SIZE, 1 / SIZE, ("Up", "Down"), filler="-"),
+        in_halves(A, A.lfc, -A.lfc, ("log2FC increased", "log2FC decreased")),
+        in_halves(A, A.lfc, -A.lfc),
+        in_halves(A, SIZE, SIZE)
+        .drop(columns="p")
+        .join(in_halves(A, A.p, A.p, ("p up", "p down")).iloc[:, 2:]),
+        A[["gene", "p"]].assign(**{"Fold up": 2**A.lfc, "Fold down": 2**-A.lfc}),
+    ],
+    ids=lambda frame: ",".join(frame.columns[1:]),
+)
+def test_an_effect_in_a_column_for_up_and_one_for_down(saved, frame):
+    check(read(frame), A)
+    check(read(saved(frame.to_csv(index=False))), A)
+
+
+def test_comparisons_that_are_called_up_and_down_stay_two():
+    columns = {"up logFC": A.lfc, "up p": A.p, "down logFC": B.lfc, "down p": B.p}
+    check(read(A[["gene"]].assign(**columns)), A, B)

@@ -27,7 +27,17 @@ _SERIES_OF_NAMES = 6
 _LIKE_A_SAMPLE = 0.6
 _UNLIKE_A_SAMPLE = 0.35
 _SAME_ORDER = 0.9995
+_MOST_LOG = 25
+_OTHER_MEASURE = "another measure of a sample"
 _GAP = re.compile(r"[\W_]+")
+_PERCENT = re.compile(r"(?<!\d)(?<!\d )%")
+
+
+def _with_a_word_less(name: str) -> Iterator[tuple[str, str]]:
+    """What is left of the name, and the words that were at its start or end."""
+    for gap in _GAP.finditer(name):
+        split = name[: gap.start()], name[gap.end() :]
+        yield from ((stem, added) for stem, added in (split, split[::-1]) if added[:1].isalpha())
 
 
 class Behaviour:
@@ -36,7 +46,9 @@ class Behaviour:
     def __init__(self, names: Sequence[str], values: np.ndarray, header: Sequence[str]) -> None:
         """`values` is columns x rows, and `header` has all of the table's names."""
         self._names, self._header = names, header
-        self._values = values.take(spread_rows(values.shape[1]), axis=1)
+        rows = spread_rows(values.shape[1])
+        # `take` would first copy all of an array that lies the other way round.
+        self._values = values.take(rows, axis=1) if values.flags.c_contiguous else values[:, rows]
         self._shapes = [shape_of(name) for name in names]
         self._places = {name: position for position, name in enumerate(names)}
         self._highest = np.fmax.reduce(self._values, axis=1, initial=-np.inf)
@@ -46,13 +58,16 @@ class Behaviour:
     def not_samples(self) -> Iterator[tuple[int, str]]:
         """Positions, each with its reason."""
         counts, are_numbered = Counter(self._shapes), DIGITS.search("".join(self._shapes))
+        known = self._other_measures() | self._percentages()
+        series = {shape for shape, count in counts.items() if count >= _SERIES_OF_NAMES}
+        nominated = set(filter(is_nominated, counts))
+        are_shares = ((self._lowest >= 0) & (self._highest <= 1)).tolist()
         for position, shape in enumerate(self._shapes):
             is_amid_many = EDGE_COLUMNS <= position < len(self._shapes) - EDGE_COLUMNS
-            is_usual = (counts[shape] >= _SERIES_OF_NAMES or is_amid_many) and not is_nominated(shape)
-            if self._is_rescaled(position):
-                yield position, "another measure of a sample"
-            elif is_usual:
-                if self._is_share(position) and (reason := self._by_values(position)):
+            if position in known:
+                yield position, known[position]
+            elif (shape in series or is_amid_many) and shape not in nominated:
+                if are_shares[position] and (reason := self._by_values(position)):
                     yield position, reason
             elif self._lowest[position] > self._highest[position]:
                 # A sample without values is reported as one, if it is named like the others.
@@ -113,17 +128,47 @@ class Behaviour:
     def _is_share(self, position: int) -> bool:
         return self._lowest[position] >= 0 and self._highest[position] <= 1
 
-    def _is_rescaled(self, position: int) -> bool:
-        """Named as another column is, with a word more, and in the very same order."""
-        name, own = self._names[position], self._values[position]
-        splits = ((name[: gap.start()], name[gap.end() :]) for gap in _GAP.finditer(name))
-        stems = (stem for split in splits for stem, added in (split, split[::-1]) if added[:1].isalpha())
-        others = (self._values[self._places[stem]] for stem in stems if stem in self._places)
+    def _other_measures(self) -> dict[int, str]:
+        """Of two columns that hold one sample under one name, with a word more in one, that which is not read."""
+        found, shapes = {}, set(self._shapes)
+        longer = {shape for shape in shapes if any(stem in shapes for stem, _ in _with_a_word_less(shape))}
+        for position in (p for p, shape in enumerate(self._shapes) if shape in longer):
+            for stem, added in _with_a_word_less(self._names[position]):
+                if (plain := self._places.get(stem)) is None:
+                    continue
+                if self._is_rescaled(position, plain):
+                    found[position] = _OTHER_MEASURE
+                elif words.VAGUE_ABUNDANCE.is_all_of(added) and self._differ_in_scale(position, plain):
+                    is_derived = self._is_share(plain) or (self._present(plain) < 0).mean() > 0.25
+                    found[plain if is_derived else position] = _OTHER_MEASURE
+        return found
+
+    def _is_rescaled(self, position: int, other: int) -> bool:
+        own, values = self._values[position], self._values[other]
         # A few rows may fall in the same order by chance, and an exact copy is for the checks to report.
-        return len(own) >= 200 and any(
-            rank_correlation(own, other) > _SAME_ORDER and np.nanmax(np.abs(own - other)) > 0
-            for other in others
+        return (
+            len(own) >= 200
+            and rank_correlation(own, values) > _SAME_ORDER
+            and np.nanmax(np.abs(own - values)) > 0
         )
+
+    def _differ_in_scale(self, *positions: int) -> bool:
+        """As a log, a ratio or a p-value does from an amount, by more than two samples' depths would."""
+        low, high = sorted(self._highest[list(positions)])
+        return bool(np.isfinite(low) and low < _MOST_LOG and high > 5 * max(low, 1))
+
+    def _percentages(self) -> dict[int, str]:
+        """Such as of the cells that express a gene. They rise with its level, so likeness says nothing for them."""
+        fits = (self._highest > 0) & (self._highest <= 1) & (self._highest > 1).any()
+        fits |= (self._highest > _MOST_LOG) & (self._highest <= 100)
+        bounded = np.flatnonzero(fits & (self._lowest >= 0)).tolist()
+        named = {
+            shape
+            for shape in {self._shapes[p] for p in bounded}
+            if words.SHARE.is_in(shape) or _PERCENT.search(shape)
+        }
+        found = [position for position in bounded if self._shapes[position] in named]
+        return dict.fromkeys(found, "a share or a percentage") if len(found) < len(self._names) else {}
 
     def _by_values(self, position: int) -> str:
         """What no sample looks like, beside columns that do not look so."""
@@ -154,7 +199,7 @@ class Behaviour:
         if words.SUMMARY.is_in(name) and not words.OF_GENES.is_all_of(name):
             return "a summary of other columns" if self._is_summary(position, self._plain) else ""
         if words.SPREAD.is_in(name) and self._described_by(name, words.SPREAD):
-            return "another measure of a sample"
+            return _OTHER_MEASURE
         likeness = self.likeness(position)
         if words.OF_MEANS.is_in(name) or self._is_statistic(position, likeness):
             return "a statistic"

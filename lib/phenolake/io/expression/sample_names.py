@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from phenolake.io.expression.spot_measures import finished_signals
 from phenolake.io.tables import words
 from phenolake.io.tables.cells import plain_name
 
@@ -37,6 +38,8 @@ class Candidates:
 
 def one_measure(names: dict[int, str], is_no_sample: Callable[[int], bool]) -> Candidates:
     """Where each sample has several columns, such as counts, TPM and their limits, keep the best measure."""
+    if signals := finished_signals(names):
+        return _as_samples(names, signals) if all(signals.values()) else _as_one_array(names, list(signals))
     families: dict[str, dict[int, str]] = defaultdict(dict)
     for index, name in names.items():
         if _has_measure(shape_of(name)) and not words.SPREAD.is_in(name):
@@ -46,8 +49,19 @@ def one_measure(names: dict[int, str], is_no_sample: Callable[[int], bool]) -> C
     if len(bare) > 1 or (bare and all(_is_described(names[i]) or is_no_sample(i) for i in names)):
         others = {index: f"the one sample is in {names[bare[0]]!r}" for index in names if index != bare[0]}
         return Candidates({bare[0]: "" if others else names[bare[0]]}, others, is_measure=True)
+    # Whether "Ctl_signal" is "Ctl" again, or another sample, only their values can tell.
+    whole = set(names.values())
+    order = [
+        m for m in order if not (whole >= set(families[m].values()) and words.VAGUE_ABUNDANCE.is_all_of(m))
+    ]
     readings = [_as_samples(names, families[measure]) for measure in order if all(families[measure].values())]
     return max(readings, key=lambda found: len(found.unused), default=Candidates(names))
+
+
+def _as_one_array(names: dict[int, str], channels: list[int]) -> Candidates:
+    why = f"the array's signal is in {' and '.join(repr(names[index]) for index in channels)}"
+    kept = {index: names[index] if len(channels) > 1 else "" for index in channels}
+    return Candidates(kept, {index: why for index in names if index not in kept}, is_measure=True)
 
 
 def _as_samples(names: dict[int, str], family: dict[int, str]) -> Candidates:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from phenolake.io.tables.profiles import Profile
 from phenolake.io.tables.words import Words
 
 _UP = Words(r"(up|over) (reg|express)[a-z]*|up|increased?|↑")
-_DOWN = Words(r"(down|under) (reg|express)[a-z]*|down|dn|decreased?|↓")
+_DOWN = Words(r"(down|under) (reg|express)[a-z]*|down|dw?n|decreased?|↓")
 _MORE = Words("higher|greater|induced|enriched|activated|elevated")
 _LESS = Words("lower|less|repressed|depleted|suppressed|inhibited|reduced")
 # In a heading these may as well name a group, and in a column a strand, so they count only under "direction".
@@ -19,6 +20,12 @@ _TERSE = {
     1: re.compile(r"\+|\+?1(\.0)?|u|pos(itive)?|high(er)?|induced|gain", re.I),
     -1: re.compile("[-\u2013\u2212](1(\\.0)?)?|d|neg(ative)?|low(er)?|repressed|loss", re.I),
 }
+_WAYS = "|".join(
+    f"(?P<{name}>{way.pattern})"
+    for name, way in {"up": _UP, "down": _DOWN, "more": _MORE, "less": _LESS}.items()
+)
+HEADING = rf"(?:genes? )?(?:{_WAYS})(?: genes?)?".replace(" ", r"[\W_]*")
+"""A pattern for words that say nothing but a direction."""
 _MOST_LEVELS = 6
 _TALLY = re.compile(r"\(?\bn ?= ?[\d,]+\)?|\([\d,]+\)|[\d,]+ genes|\btable\W*s?\d+\w?", re.I)
 
@@ -40,6 +47,37 @@ def in_plain_words(texts: Sequence[str]) -> list[str]:
         f"{('', 'up', 'down')[sign]} {(_MORE | _LESS).cut_from(text)}".strip() if sign else text
         for sign, text in zip(signs, texts, strict=True)
     ]
+
+
+def split_directions(titles: Sequence[str]) -> list[tuple[str, float]]:
+    """Each list's name without the direction at its end or start, and that as 1, -1 or NaN.
+
+    "Induced" or "overexpression" may describe the experiment. They count only beside their opposite under the
+    same name, or as all that the only title says.
+    """
+    found = list(map(_split_direction, titles))
+    known = {(name, sign) for name, sign, _ in found}
+    return [
+        (name, sign)
+        if is_sure or (name, -sign) in known or (len(titles) == 1 and not name)
+        else (title, np.nan)
+        for title, (name, sign, is_sure) in zip(titles, found, strict=True)
+    ]
+
+
+@cache
+def _directed_names() -> list[re.Pattern[str]]:
+    patterns = rf"(?:(?P<name>.*?)[\W_]+?)??{HEADING}\)?", rf"{HEADING}[\W_]+(?P<name>.+)"
+    return [re.compile(pattern, re.I) for pattern in patterns]
+
+
+def _split_direction(title: str) -> tuple[str, float, bool]:
+    readings = []
+    for found in filter(None, (pattern.fullmatch(title.strip()[:500]) for pattern in _directed_names())):
+        word = (found["up"] or found["down"] or "").lower()
+        sign = 1.0 if found["up"] or found["more"] else -1.0
+        readings.append((found["name"] or "", sign, bool(word) and not word.endswith("ion")))
+    return max(readings, key=lambda reading: reading[2], default=(title, np.nan, True))
 
 
 def besides_direction(text: str) -> str:

@@ -13,19 +13,13 @@ from phenolake.io.files import open_text
 from phenolake.io.genes.gene_list import gene_list_table, read_gene_list
 from phenolake.io.genes.gmt import read_gmt
 from phenolake.io.inputs import Input, as_input
+from phenolake.io.signatures.directions import HEADING, split_directions
 from phenolake.io.types import Account, Signatures, Source
 
 Members: TypeAlias = Mapping[float, np.ndarray]
 """One signature's genes, under 1 for up, -1 for down, or NaN where the direction is not given."""
 
 _LISTS_AT_ONCE = 256
-_UP = r"up|increased|induced|higher"
-_DOWN = r"down|dn|dwn|decreased|repressed|lower"
-_WAY = rf"(?:genes?[\W_]*)?(?:(?P<up>{_UP})|{_DOWN})(?:[\W_]*reg(?:ulated)?)?(?:[\W_]*genes?)?"
-_DIRECTED_NAMES = (
-    re.compile(rf"(?:(?P<name>.*?)[\W_]+?)??{_WAY}\)?", re.I),
-    re.compile(rf"{_WAY}[\W_]+(?P<name>.+)", re.I),
-)
 _GROUPS = re.compile(r"cluster|group|signature|contrast|comparison|module|cell.?type|gene.?set|list", re.I)
 _MOST_GROUPS = 100
 _GMT_LINES_SEEN = 20
@@ -43,17 +37,14 @@ def is_gmt(source: Input) -> bool:
     if not lines or min(map(len, lines)) < _FEWEST_GMT_CELLS or not all(cells[0] for cells in lines):
         return False
     is_ragged = len({len(cells) for cells in lines[1:]}) > 3 and not any("" in cells[2:] for cells in lines)
-    return is_ragged or all(re.fullmatch(rf"|na|http.*|{_WAY}", cells[1], re.I) for cells in lines)
+    return is_ragged or all(re.fullmatch(rf"|na|http.*|{HEADING}", cells[1], re.I) for cells in lines)
 
 
 def read_gmt_lists(source: Source) -> Iterator[Signatures]:
     """Sets such as X_UP and X_DN are the two halves of one signature, X."""
     sets = read_gmt(source)
-    titles = {
-        set_id: name
-        for set_id, name in zip(sets.set_ids, sets.names, strict=True)
-        if name != set_id and _direction(name)[0]
-    }
+    described = zip(sets.set_ids, sets.names, strict=True)
+    titles = {set_id: name for set_id, name in described if name != set_id and split_directions([name])[0][0]}
     yield from _paired(dict(zip(sets.set_ids, sets.members, strict=True)), as_input(source), titles)
 
 
@@ -61,7 +52,7 @@ def read_lists(source: Input, no_statistics: InputError) -> Iterator[Signatures]
     """A table of nothing but genes. `no_statistics` is the error for one that is something else."""
     frame, genes = gene_list_table(source, _names_lists)
     names, columns = list(frame.columns), [column[column != ""] for _, column in frame.items()]
-    directed = [place for place, name in enumerate(names) if _direction(name)[1] in (1, -1)]
+    directed = [place for place, (_, sign) in enumerate(split_directions(names)) if sign in (1, -1)]
     numbers = [
         pd.to_numeric(cells, errors="coerce") for place, cells in enumerate(columns) if place not in genes
     ]
@@ -127,8 +118,7 @@ def _paired(
 ) -> Iterator[Signatures]:
     lists: dict[str, dict[float, np.ndarray]] = {}
     named: dict[str, str] = {}
-    for set_id, genes in sets.items():
-        name, sign = _direction(set_id)
+    for (set_id, genes), (name, sign) in zip(sets.items(), split_directions(list(sets)), strict=True):
         name = name or source.stem
         if sign in lists.get(name, ()) or (name in sets and name != set_id and set_id):
             name = set_id
@@ -143,18 +133,11 @@ def _paired(
 
 def _sections(cells: pd.Series, first_title: str) -> dict[str, pd.Series]:
     """One column, in which the words up and down may head their genes."""
-    is_title = cells.str.fullmatch(rf"[\W_]*{_WAY}\W*", case=False)
+    is_title = cells.str.fullmatch(rf"[\W_]*{HEADING}\W*", case=False)
     titles = np.array([first_title, *cells[is_title].str.strip("#>[]: ")], object)[is_title.cumsum()]
     return dict(list(cells[~is_title].groupby(titles[~is_title], sort=False)))
 
 
 def _names_lists(row: Sequence[str]) -> bool:
-    return any(_direction(cell)[1] in (1, -1) or (len(row) > 1 and _GROUPS.match(cell)) for cell in row)
-
-
-def _direction(title: str) -> tuple[str, float]:
-    """A list's name without its direction, and that as 1, -1 or NaN."""
-    for pattern in _DIRECTED_NAMES:
-        if found := pattern.fullmatch(title.strip()[:500]):
-            return found["name"] or "", 1.0 if found["up"] else -1.0
-    return title, np.nan
+    has_groups = len(row) > 1 and any(map(_GROUPS.match, row))
+    return has_groups or any(sign in (1, -1) for _, sign in split_directions(row))

@@ -14,6 +14,7 @@ from phenolake.io.inputs import Input
 from phenolake.io.signatures.assembly import one_signature, several_signatures, without_totals
 from phenolake.io.signatures.column_kinds import STATISTICS
 from phenolake.io.signatures.columns import NoStatistics, find_signature_header
+from phenolake.io.signatures.halves import named_halves, with_halves_joined
 from phenolake.io.signatures.layout import Layout, named_layout, signature_column, whole_layout
 from phenolake.io.signatures.long_tables import count_long_shards, long_batches
 from phenolake.io.signatures.sections import plain_tables
@@ -74,7 +75,14 @@ def _count_shards(source: Input, table: OpenTable) -> int:
 
 def _read_library(source: Input, table: OpenTable, shard: tuple[int, int]) -> Iterator[Signatures]:
     """A long table that is too large to hold, a batch of signatures at a time."""
-    layout = named_layout(Profile(table, table.head), source)
+    profile = Profile(table, table.head)
+    for up, down, _ in named_halves(profile) if source.effect_column is None else ():
+        if not (np.nan_to_num(profile.numbers(up)) * np.nan_to_num(profile.numbers(down))).any():
+            raise InputError(
+                f"{table.name}: {table.columns[up]!r} and {table.columns[down]!r} are two halves of one column. "
+                "In a table of this size, join them, with a minus for the genes that go down."
+            )
+    layout = named_layout(profile, source)
     for cells in long_batches(source, table, layout.all, layout.groups[0], shard):
         ids = layout.ids if source.gene_column else naming_columns(table, layout.ids, cells[layout.ids[0]])
         yield from _assembled(source, table, replace(layout, ids=ids), cells, "")
@@ -83,6 +91,8 @@ def _read_library(source: Input, table: OpenTable, shard: tuple[int, int]) -> It
 def _read_held(source: Input, table: OpenTable, title: str) -> Iterator[Signatures]:
     limits.check_limit(table.name, table.n_rows, limits.MAX_ROWS, "rows")
     table = table.holding([_encoded(cells) for cells in table.read_all()])
+    if source.effect_column is None:
+        table = with_halves_joined(table)
     layout = whole_layout(table, source)
     cells = without_totals(layout, dict(zip(layout.all, table.read(layout.all), strict=True)))
     return _assembled(source, table, layout, cells, title)

@@ -89,6 +89,9 @@ QUALIFIER = UNADJUSTED | Words(rf"{_LOG}|raw|nominal|abs(olute)?|avg|values?|tes
 _VARIANT = r"((num|raw|read|est|expected|norm(ali[sz]ed)?|avg|log 2?) )*"
 COUNTS = Words(rf"{_VARIANT}(counts?|reads|unstranded)")
 ABUNDANCE = Words(rf"{_VARIANT}([np]?tpm|[fr]pkm|cpm|signal|intensity|abundance)")
+VAGUE_ABUNDANCE = Words(r"signal|intensity|abundance")
+"""These may as well name a treatment."""
+SHARE = Words(r"(?<!\d)(pct|perc(ent(age)?)?)\d*|frac(tion)?|prop(ortion)?")
 OF_MEANS = Words(r"base mean|ave expr|log cpm")
 OF_GENES = OF_MEANS | Words(
     r"(gene|tx|transcript|exon|chrom)? (chr(om(osome)?)? (name)?|(start|end|stop) (position)?|pos(ition)?|strand"
