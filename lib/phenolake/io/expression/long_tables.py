@@ -86,6 +86,8 @@ def sample_naming_columns(profile: Profile, ids: Sequence[int], chosen: Input) -
     named += [index for index, name in names.items() if words.GROUP.is_all_of(name)]
     indices = [index for index in dict.fromkeys([*named, *names]) if not _is_measured(profile, index)]
     for gene in [index for index in ids if index not in own or len(ids) == 1][:2]:
+        if gene != ids[0] and len(profile.levels(gene)) < 2 < len(profile.levels(ids[0])):
+            continue  # A word that starts every row repeats, but is no gene.
         candidates = {index: table.read([index])[0] for index in indices if index != gene}
         found = separating_columns(table.read([gene])[0], candidates, named) if candidates else []
         # Melted tables call their two keys anything, and each separates the other's repeats.
