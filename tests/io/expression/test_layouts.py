@@ -150,6 +150,7 @@ def scanned(sample, channel="g"):
 def test_a_scanners_measures_are_one_sample_for_each_array_and_channel(saved):
     one = scanned("S1").assign(Row=np.arange(N) // 30 + 1, ControlType=0, PositionX=np.arange(N) % 30 * 73.3)
     check(read(saved(one.to_csv(), "S1.csv")), COUNTS[["S1"]])
+    check(read(saved(one.rename(columns=str.upper).to_csv(), "S1.csv")), COUNTS[["S1"]])
     marked = scanned("S1").reset_index().set_axis(["DATA"] * N).rename_axis("FEATURES")
     check(read(saved(marked.to_csv(), "S1.csv")), COUNTS[["S1"]])
     check(read(pd.concat([scanned(name).add_prefix(f"{name}_") for name in COUNTS], axis=1)))

@@ -368,6 +368,12 @@ def test_an_effect_in_a_column_for_up_and_one_for_down(saved, frame):
     check(read(saved(frame.to_csv(index=False))), A)
 
 
+def test_a_total_under_the_two_halves_does_not_part_them():
+    frame = in_halves(A, SIZE, SIZE)
+    frame.loc[len(frame)] = ["Total", *frame.iloc[:, 1:].sum()]
+    check(read(frame), A)
+
+
 def test_comparisons_that_are_called_up_and_down_stay_two():
     columns = {"up logFC": A.lfc, "up p": A.p, "down logFC": B.lfc, "down p": B.p}
     check(read(A[["gene"]].assign(**columns)), A, B)

@@ -159,16 +159,16 @@ class Behaviour:
 
     def _percentages(self) -> dict[int, str]:
         """Such as of the cells that express a gene. They rise with its level, so likeness says nothing for them."""
-        fits = (self._highest > 0) & (self._highest <= 1) & (self._highest > 1).any()
-        fits |= (self._highest > _MOST_LOG) & (self._highest <= 100)
-        bounded = np.flatnonzero(fits & (self._lowest >= 0)).tolist()
-        named = {
-            shape
-            for shape in {self._shapes[p] for p in bounded}
-            if words.SHARE.is_in(shape) or _PERCENT.search(shape)
-        }
-        found = [position for position in bounded if self._shapes[position] in named]
+        named = {shape for shape in set(self._shapes) if words.SHARE.is_in(shape) or _PERCENT.search(shape)}
+        found = [p for p, shape in enumerate(self._shapes) if shape in named and self._is_percentage(p)]
         return dict.fromkeys(found, "a share or a percentage") if len(found) < len(self._names) else {}
+
+    def _is_percentage(self, position: int) -> bool:
+        if self._is_share(position):
+            return bool(self._highest[position] > 0 and self._highest.max() > 1)
+        # The one value that is too high may be a total.
+        is_bounded = self._lowest[position] >= 0 and np.count_nonzero(self._values[position] > 100) <= 1
+        return bool(is_bounded and self._highest[position] > _MOST_LOG)
 
     def _by_values(self, position: int) -> str:
         """What no sample looks like, beside columns that do not look so."""

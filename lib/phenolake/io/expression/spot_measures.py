@@ -10,11 +10,13 @@ from phenolake.io.tables.words import Words
 
 _LEVELS = "signal", "intensity", "median", "mean"
 _LEVEL = Words("|".join(_LEVELS))
-_CHANNEL = Words(r"(?-i:[gr](?=Processed|Net|Me[ad]|BG))|f(532|635)|ch(annel)? [12]|cy [35]")
+_CHANNEL = Words(r"f(532|635)|ch(annel)? [12]|cy [35]")
 _SPOT = Words(r"processed|spot|foreground")
 _CORRECTED = Words(r"net|(bg|bkg|background) (sub(tracted)?|corrected)")
 _BACKGROUND = Words(r"bg|bkg|background|b(532|635)")
 _ANY = _CORRECTED | _LEVEL | _CHANNEL | _SPOT | _BACKGROUND
+_JOINED = r"(?i)(?<![a-z])([gr])(bg)?(processed|net|sub|mean|median)signal"
+"""Agilent's names, which begin with g for the green channel or r for the red."""
 
 
 class _Measure(NamedTuple):
@@ -33,6 +35,7 @@ def finished_signals(names: Mapping[int, str]) -> dict[int, str]:
     header = " ".join(names.values()).lower()
     if not any(level in header for level in _LEVELS):
         return {}
+    names = {index: re.sub(_JOINED, _spelled_out, name) for index, name in names.items()}
     levels = {index: name for index, name in names.items() if _LEVEL.is_in(name)}
     behind = {i for i, name in levels.items() if _BACKGROUND.is_in(name) and not _CORRECTED.is_in(name)}
     has_backgrounds = sum(_ANY.is_all_of(names[index]) for index in behind) > 1
@@ -50,6 +53,10 @@ def finished_signals(names: Mapping[int, str]) -> dict[int, str]:
     if len({measure.channel for measure in chosen.values()}) > 1 and any(m.sample for m in chosen.values()):
         return {}
     return {index: measure.sample for index, measure in chosen.items()}
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return f"{'cy3' if found[1] in 'gG' else 'cy5'} {found[2] or ''} {found[3]} signal".lower()
 
 
 def _has_series(names: Mapping[int, str]) -> bool:

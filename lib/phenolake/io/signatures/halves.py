@@ -14,6 +14,7 @@ from phenolake.io.tables.profiles import Profile, are_whole
 from phenolake.io.tables.table import OpenTable
 
 _ROUNDING = 0.1
+_MOST_IN_BOTH = 0.02
 
 
 def named_halves(profile: Profile) -> list[tuple[int, int, str]]:
@@ -38,7 +39,7 @@ def with_halves_joined(table: OpenTable) -> OpenTable:
         if are_words is not None and are_words.any():
             continue
         if _is_test(name):
-            joined = np.fmin(*values) if has_effect and np.isnan(values).any(axis=0).all() else None
+            joined = np.fmin(*values) if has_effect and np.isnan(values).any(axis=0).mean() > 0.9 else None
         else:
             joined = _signed(values, name)
         if joined is not None:
@@ -61,20 +62,20 @@ def _signed(values: np.ndarray, name: str) -> np.ndarray | None:
     is_filled = ~np.isnan(values) & (values != 0)
     if is_ratio and is_filled.all(axis=0).any():
         is_filled &= np.abs(values) != 1
-    up, down = (own[filled] for own, filled in zip(values, is_filled, strict=True))
-    sizes = np.abs(np.concatenate([up, down]))
+    sizes = np.abs(values[is_filled])
     # Under no other name, these may as well be identifiers, tallies or p-values.
     if not len(sizes) or (not name and (are_whole(sizes) or sizes.max() <= 1)):
         return None
-    if (both := is_filled.all(axis=0)).any():
+    # A total fills both, and so may a gene whose probes disagree.
+    if (both := is_filled.all(axis=0)).sum() > _MOST_IN_BOTH * len(both) + (len(both) > 3):
         one, other = values[:, both]
         is_mirrored = (np.abs(one * other - 1) < _ROUNDING) | (one == -other)
         return values[0] if is_mirrored.mean() > 0.9 else None
+    up, down = (own[filled & ~both] for own, filled in zip(values, is_filled, strict=True))
     if (up < 0).any() or ((down < 0).any() and (down > 0).any()):
         return None
     are_fractions = is_ratio and (up >= 1).all() and ((down > 0) & (down <= 1)).all()
     # A gene that fills neither did not change, if it has any number.
     unchanged = np.where(np.isnan(values).all(axis=0), np.nan, float(is_ratio and (up >= 1).all()))
-    return np.select(
-        list(is_filled), [values[0], values[1] if are_fractions else -np.abs(values[1])], unchanged
-    )
+    down = values[1] if are_fractions else -np.abs(values[1])
+    return np.select([both, *is_filled], [np.nan, values[0], down], unchanged)
