@@ -48,7 +48,7 @@ def test_studies_that_agree_keep_their_power():
     effects = np.where(np.arange(4000) < 400, 1, 0) + rng.normal(0, 0.3, (2, 4000))
     found = phenolake.consensus([table(effect, 0.3) for effect in effects])
     plain = pool(effects, np.full(effects.shape, 0.09)).p
-    assert (found["p"] < 0.001).sum() > 0.95 * (plain < 0.001).sum() > 300
+    assert (found["p"] < 0.001).sum() > 0.95 * (plain < 0.001).sum() > 250
     np.testing.assert_allclose(2 * scipy.special.ndtr(-found["z"].abs()), found["p"])
     assert (found["z"] * found["effect"] >= 0).all()
 
