@@ -101,9 +101,11 @@ def contents(lake, ignore=()):
 
 def assert_same_contents(ours, theirs):
     assert ours.keys() == theirs.keys()
+    bins = ["low", "n_pairs"]
     for name in ours:
-        if name == "screen_distribution" and not ours[name]["n_pairs"].equals(theirs[name]["n_pairs"]):
-            # A last digit has moved a pair over the edge of its range, which is 0.2% wide.
+        if name == "screen_distribution" and not ours[name][bins].equals(theirs[name][bins]):
+            # A last digit has moved a pair over the edge of its range, which is 0.2% wide. If it was alone
+            # there, and is alone in the next, the counts are the same.
             each_pair = (
                 rows.loc[rows.index.repeat(rows["n_pairs"])].iloc[:, :4]
                 for rows in (ours[name], theirs[name])
