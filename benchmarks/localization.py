@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.grs import best_time
 from benchmarks.paper_scale import Project, Scale
 from phenolake.markers.kernels.firf import Localizer, hash_ids
-from phenolake.markers.kernels.marker_sets import search_sizes, size_grid, spread_subsample
+from phenolake.markers.kernels.marker_sets import Subsampler, search_sizes, size_grid
 from phenolake.stats.membership import Membership
 from phenolake_jobs.config.markers import MarkerSettings
 
@@ -117,7 +117,7 @@ def our_times(values: np.ndarray, concepts: Membership, design: pd.DataFrame) ->
 def marker_set_times(values: np.ndarray, concepts: Membership, design: pd.DataFrame) -> tuple[float, float]:
     settings, member = MarkerSettings(), concepts.dense()[np.argsort(concepts.sizes)[-len(concepts) // 10]]
     genes, series = values[: settings.max_set_size], pd.factorize(design["series"])[0]
-    drawn = spread_subsample(member, series, hash_ids(design["sample_id"]), settings.set_search_samples)
+    drawn = Subsampler(series, hash_ids(design["sample_id"])).draw(member, settings.set_search_samples)
     grid = best_time(lambda: search_sizes(genes.take(drawn, axis=1), member[drawn], size_grid(len(genes))))
     start = time.process_time()
     search_sizes(genes, member, np.arange(2, len(genes) + 1))

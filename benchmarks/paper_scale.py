@@ -16,6 +16,7 @@ from phenolake.simulation.world import ANATOMY_ROOT, DISEASE_ROOT, World
 
 _SAMPLES_PER_FILE = 500
 _UNLABELLED_PER_SERIES = 40
+_HEALTHY = "healthy"
 # Uneven splits make the trees deep enough for about 33 labels a sample.
 _SPLIT_SHAPE = 0.41
 
@@ -47,6 +48,8 @@ class Scale:
     studies: int = 2_980
     drugs: int = 3_135
     signature_genes: int = 12_000
+    controlled: float = 0.0
+    """The share of series in which every other sample is a healthy control."""
 
 
 class Project:
@@ -99,10 +102,14 @@ class Project:
             runs = random.permutation(np.repeat(leaves, 2))
             run_length = max(n_samples / len(runs), 2)
             design[column] = runs[(np.arange(n_samples) / run_length).astype(int)]
+        has_controls = np.repeat(random.random(n_series) < self.scale.controlled, extra + 1)
+        design["disease"] = np.where(
+            has_controls & (np.arange(n_samples) % 2 == 1), _HEALTHY, design["disease"]
+        )
         return pd.DataFrame(design)
 
     def values(self, design: pd.DataFrame) -> np.ndarray:
-        labels = design[["tissue", "disease"]].to_numpy().tolist()
+        labels = [[one for one in row if one != _HEALTHY] for row in design[["tissue", "disease"]].to_numpy()]
         return np.concatenate(
             [
                 self.world.expression(str(name), [labels[row] for row in rows])
@@ -120,7 +127,11 @@ class Project:
         for number, rows in design.groupby(file_of):
             path = self.folder / "expression" / f"{name}_{number:03}.parquet"
             files.write_expression(path, self.world.gene_ids, rows["sample_id"].tolist(), self.values(rows))
-        concepts = design["tissue"].map(self.world.ids) + "|" + design["disease"].map(self.world.ids)
+        concepts = (
+            design["tissue"].map(self.world.ids)
+            + "|"
+            + design["disease"].map(self.world.ids).fillna(_HEALTHY)
+        )
         sheet = design[["sample_id", "series"]].assign(concepts=concepts if with_labels else "")
         sheet.to_csv(self.folder / "sheets" / f"{name}.tsv", sep="\t", index=False)
 

@@ -96,7 +96,7 @@ CONCEPT_PERFORMANCE = Table(
     (
         Column("concept_id", TEXT, "The concept."),
         Column("concept", TEXT, "Its name."),
-        Column("n_samples", INT, "Reference samples that have it."),
+        Column("n_samples", INT, "Reference samples that have it; of a large reference, representatives."),
         Column("n_series", INT, "Series groups among them."),
         Column(
             "auc",

@@ -41,7 +41,7 @@ NETWORK = Table(
             "correlation", FLOAT, "Spearman's correlation of their most typical samples, over 100 subsamples."
         ),
         Column("is_edge", BOOL, "Whether the correlation is above 0.8."),
-        Column("n_samples_a", INT, "Samples of the first tissue."),
+        Column("n_samples_a", INT, "Samples of the first tissue; of a large reference, representatives."),
         Column("n_samples_b", INT, "Samples of the other."),
     ),
 )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from phenolake.labelling.kernels.calls import witnesses
-from phenolake.labelling.kernels.enrichment import Enrichment
+from phenolake.labelling.kernels.calls import WITNESSES
+from phenolake.labelling.kernels.enrichment import Enrichment, nearest_first
 from phenolake.labelling.spaces import Space
 from phenolake.stats.membership import Membership
 
@@ -11,19 +11,25 @@ _QUERIES_AT_ONCE = 256
 
 
 def held_out_scores(
-    space: Space, labels: Enrichment, queries: np.ndarray, available: np.ndarray
+    space: Space,
+    labels: Enrichment,
+    vectors: np.ndarray,
+    available: np.ndarray,
+    itself: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Score ascending reference samples, each against the mask's samples but itself.
+    """Score vectors against the mask's samples, each without the sample that `itself` gives for it.
 
-    Returns queries x concepts enrichment scores, and each query's `witnesses`.
+    Returns vectors x concepts enrichment scores, and each vector's nearest samples.
     """
     scores, nearest = [], []
-    for samples in np.array_split(queries, -(-len(queries) // _QUERIES_AT_ONCE)):
-        similarity = space.similarity(space.vectors(samples))
+    for rows in np.array_split(np.arange(len(vectors)), -(-len(vectors) // _QUERIES_AT_ONCE)):
+        similarity = space.similarity(vectors[rows])
         similarity[:, ~available] = np.nan
-        similarity[np.arange(len(samples)), samples] = np.nan
-        scores.append(labels.scores(similarity))
-        nearest.append(witnesses(similarity))
+        if itself is not None:
+            similarity[np.arange(len(rows)), itself[rows]] = np.nan
+        order = nearest_first(similarity)
+        scores.append(labels.scores(similarity, order))
+        nearest.append(order[:, :WITNESSES].copy())
     return np.vstack(scores), np.vstack(nearest)
 
 
@@ -39,10 +45,14 @@ def learnable(concepts: Membership, training: np.ndarray) -> np.ndarray:
 
 
 def score_fold(
-    space: Space, labels: Enrichment, samples: np.ndarray, training: np.ndarray
+    space: Space,
+    labels: Enrichment,
+    vectors: np.ndarray,
+    training: np.ndarray,
+    itself: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """`held_out_scores`, with 0 for a concept that the training samples cannot teach, unless every sample has it."""
-    scores, nearest = held_out_scores(space, labels, samples, training)
+    scores, nearest = held_out_scores(space, labels, vectors, training, itself)
     sets = labels.samples_of
     scores[:, ~learnable(sets, training) & (sets.sizes < sets.n_items)] = 0
     return scores, nearest

@@ -13,7 +13,8 @@ from phenolake.labelling.concept_names import resolve_term
 from phenolake.labelling.identity.identifier import Identified
 from phenolake.labelling.kernels.calls import NO_CALL
 from phenolake.labelling.kernels.enrichment import nearest_first
-from phenolake.labelling.model import KINDS, Scores, named_concepts, open_model
+from phenolake.labelling.model import Scores, open_model
+from phenolake.labelling.neighbours import neighbour_rows
 from phenolake.stats.ranks import ascending_order
 from phenolake.store.snapshot import Snapshot
 from phenolake.text.kinds import ANATOMY
@@ -114,21 +115,7 @@ class Labelled:
 
     def neighbors(self, top: int = 10) -> pd.DataFrame:
         check_top(top)
-        neighbors = self._nearest(top)
-        similarity = np.take_along_axis(self._similarity, neighbors, axis=1).clip(-1, 1)
-        found = self._model.reference.samples.take(neighbors.ravel())
-        labels = self._lake.cached("reference_labels", self._reference_labels)
-        return pd.DataFrame(
-            {
-                "sample_id": np.repeat(self.sample_ids, neighbors.shape[1]),
-                "rank": np.tile(np.arange(1, neighbors.shape[1] + 1), len(neighbors)),
-                "neighbor_id": found["sample_id"].to_numpy(),
-                "similarity": similarity.ravel(),
-                "spearman": self._model.spearman(self.ranks, neighbors).ravel(),
-                "series": found["series_group"].to_numpy(),
-                "labels": labels[neighbors.ravel()],
-            }
-        )
+        return neighbour_rows(self._lake, self.sample_ids, self.ranks, self._vectors, self._similarity, top)
 
     def genes(self, top: int = 20) -> pd.DataFrame:
         """`contribution` is the gene's share of all that draws the sample towards the concept's samples."""
@@ -213,18 +200,6 @@ class Labelled:
         )
         shares = np.take_along_axis(contributions, best, axis=1) / np.maximum(totals, 1e-30)
         return metric.genes[best], symbols[best], shares
-
-    def _reference_labels(self) -> np.ndarray:
-        """Each reference sample's most specific concepts of each kind, by name."""
-        names: list[list[str]] = [[] for _ in self._model.contradicted]
-        for kind in KINDS:
-            rows, below = named_concepts(self._concepts, kind)
-            member = self._model.reference.membership.of_sets(rows).dense()
-            for row, has, descendants in zip(rows, member, below, strict=True):
-                name = self._concepts["name"].iat[row]
-                for sample in np.flatnonzero(has & ~member[descendants].any(axis=0)):
-                    names[sample].append(name)
-        return np.array(["|".join(own) for own in names], object)
 
     def _around(self, site: str, tissues: np.ndarray) -> np.ndarray:
         """Which of the tissues are the site, or lie within or around it."""

@@ -17,7 +17,12 @@ from phenolake.labelling.kernels.second_pass import Context, second_pass
 from phenolake.labelling.kernels.universe import GENOME_WIDE
 from phenolake.labelling.kernels.whitening import Correlation
 from phenolake.labelling.records import load_record
-from phenolake.labelling.reference import Reference, ReferenceFiles, open_reference, reference_files
+from phenolake.labelling.reference import (
+    Reference,
+    ReferenceFiles,
+    open_representatives,
+    representative_files,
+)
 from phenolake.labelling.spaces import Space
 from phenolake.stats.membership import Membership
 from phenolake.stats.ranks import ascending_order, rank_rows
@@ -279,7 +284,7 @@ def named_concepts(concepts: pd.DataFrame, kind: str) -> tuple[np.ndarray, np.nd
 
 def model_files(lake: Snapshot) -> ModelFiles | None:
     """None where the lake has no reference."""
-    reference, parts = reference_files(lake), lake.parts(MODEL)
+    reference, parts = representative_files(lake), lake.parts(MODEL)
     if reference is None or not parts:
         return None
     return ModelFiles(
@@ -288,7 +293,7 @@ def model_files(lake: Snapshot) -> ModelFiles | None:
 
 
 def open_model(lake: Snapshot) -> Model:
-    reference, files = open_reference(lake), model_files(lake)
+    reference, files = open_representatives(lake), model_files(lake)
     if files is None or files.part.value["reference"] != reference.files.key:
         raise InputError("This release has no model for its reference. Run a rebuild without --only.")
     return lake.cached(MODEL, lambda: Model(files, reference))

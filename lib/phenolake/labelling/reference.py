@@ -1,19 +1,29 @@
 """The reference: the labelled samples that others are scored against, frozen between refits."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from phenolake.errors import InputError
 from phenolake.stats.membership import Membership
 from phenolake.store.manifest import Part
+from phenolake.store.pack import is_pack
 from phenolake.store.snapshot import Snapshot
 from phenolake.store.storage import Storage
 from phenolake_schemas.samples import CONCEPTS
 
 REFERENCE = "reference"
 REFERENCE_RANKS = "reference_ranks"
+REPRESENTATIVES = "representatives"
+REPRESENTATIVE_RANKS = "representative_ranks"
+NO_REFERENCE = (
+    "This lake has no reference: no concept has enough labelled samples. "
+    "Add expression files, ontologies and labels to the config, then rebuild."
+)
 
 
 @dataclass(frozen=True)
@@ -29,15 +39,36 @@ class ReferenceFiles:
     def key(self) -> str:
         return self.part.key
 
+    @property
+    def is_large(self) -> bool:
+        """Whether the model has only some of its samples, the representatives."""
+        return REPRESENTATIVES in self.part.saved
+
+    def representatives(self) -> np.ndarray:
+        """Their ascending rows in the whole reference."""
+        if self.is_large:
+            return self.storage.array(self.part.saved[REPRESENTATIVES])
+        return np.arange(self.part.value["n_samples"])
+
+    def gene_ids(self) -> np.ndarray:
+        return self.storage.table(self.part.saved["genes"])["gene_id"].to_numpy()
+
+    def concepts(self) -> pd.DataFrame:
+        return self.storage.table(self.part.files[CONCEPTS.name]).to_pandas()
+
+    def column(self, name: str) -> pa.Array:
+        """Of `samples`, for a task that should not hold the whole reference."""
+        return self.storage.table(self.part.saved["samples"], [name])[name].combine_chunks()
+
     def load(self) -> "Reference":
         samples = self.storage.table(self.part.saved["samples"]).to_pandas()
         offsets, members = (self.storage.array(self.part.saved[name]) for name in ("offsets", "members"))
         return Reference(
             files=self,
             samples=samples,
-            gene_ids=self.storage.table(self.part.saved["genes"])["gene_id"].to_numpy(),
+            gene_ids=self.gene_ids(),
             n_universe=self.part.value["n_universe"],
-            concepts=self.storage.table(self.part.files[CONCEPTS.name]).to_pandas(),
+            concepts=self.concepts(),
             membership=Membership(offsets, members, len(samples)),
             kept=np.ones(len(samples), bool),
         )
@@ -88,11 +119,30 @@ def reference_files(lake: Snapshot) -> ReferenceFiles | None:
     return ReferenceFiles(lake.storage, parts[0], lake.parts(REFERENCE_RANKS))
 
 
+def representative_files(lake: Snapshot) -> ReferenceFiles | None:
+    """The representatives as a reference of their own, with the same genes and concepts. Only a large one differs."""
+    files = reference_files(lake)
+    if files is None or not files.is_large:
+        return files
+    saved = files.part.saved
+    own = {name: saved[f"{REPRESENTATIVES}_{name}"] for name in ("samples", "offsets", "members")}
+    part = replace(files.part, files={CONCEPTS.name: saved[f"{REPRESENTATIVES}_concepts"]}, saved=saved | own)
+    return ReferenceFiles(lake.storage, part, [] if is_pack(lake) else lake.parts(REPRESENTATIVE_RANKS))
+
+
+def rows_among(sample_ids: Iterable[str], members: pa.Array) -> np.ndarray:
+    """Each sample's row among the members' ids, or -1."""
+    rows = pc.index_in(pa.array(list(sample_ids), pa.string()), members.cast(pa.string()))
+    return rows.fill_null(-1).to_numpy().astype(np.int64)
+
+
+def open_representatives(lake: Snapshot) -> Reference:
+    files = representative_files(lake)
+    return lake.cached(REPRESENTATIVES, files.load) if files and files.is_large else open_reference(lake)
+
+
 def open_reference(lake: Snapshot) -> Reference:
     files = reference_files(lake)
     if files is None:
-        raise InputError(
-            "This lake has no reference: no concept has enough labelled samples. "
-            "Add expression files, ontologies and labels to the config, then rebuild."
-        )
+        raise InputError(NO_REFERENCE)
     return lake.cached(REFERENCE, files.load)

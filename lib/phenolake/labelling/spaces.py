@@ -95,9 +95,12 @@ def ranks_of(files: ReferenceFiles, samples: np.ndarray) -> np.ndarray:
     return np.vstack(pieces)
 
 
-def gene_slices(genes: slice, n_samples: int, n_values: int) -> list[slice]:
-    """Cut a run of genes into runs of about this many values over all samples."""
-    step = max(1, n_values // n_samples)
+def gene_slices(genes: slice, n_samples: int, n_values: int, least: int = 1) -> list[slice]:
+    """Cut a run of genes into runs of about this many values over all samples, and of `least` genes or more.
+
+    Setting up a run costs time for every sample, so without `least` the whole would grow as their square.
+    """
+    step = max(least, n_values // n_samples)
     return [slice(start, min(start + step, genes.stop)) for start in range(genes.start, genes.stop, step)]
 
 

@@ -7,7 +7,13 @@ import xxhash
 
 from phenolake.errors import InputError
 from phenolake.labelling.model import model_files
-from phenolake.labelling.reference import Reference, ReferenceFiles, open_reference, reference_files
+from phenolake.labelling.reference import (
+    Reference,
+    ReferenceFiles,
+    open_reference,
+    reference_files,
+    representative_files,
+)
 from phenolake.store.manifest import Part
 from phenolake.store.snapshot import Snapshot
 
@@ -36,10 +42,20 @@ def trusted_files(lake: Snapshot) -> TrustedFiles | None:
     return None if files is None else TrustedFiles(files, _contradicted(lake, files))
 
 
+def trusted_representatives(lake: Snapshot) -> TrustedFiles | None:
+    """For what a fair sample of a large reference tells as well as all of it."""
+    trusted, files = trusted_files(lake), representative_files(lake)
+    if trusted is None or files is None:
+        return None
+    return TrustedFiles(files, np.flatnonzero(np.isin(files.representatives(), trusted.left_out)).tolist())
+
+
 def _contradicted(lake: Snapshot, files: ReferenceFiles) -> list[int]:
     model = model_files(lake)
     if model is None or model.part.value["reference"] != files.key:
         return []
+    if files.is_large:
+        return lake.load(model.part, "left_out").tolist()
     return np.flatnonzero(lake.load(model.part, "contradicted")).tolist()
 
 

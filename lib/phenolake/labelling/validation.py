@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from phenolake.defaults import SHARES
 from phenolake.errors import InputError
 from phenolake.labelling.concept_names import find_concept, samples_of
 from phenolake.labelling.held_out import score_fold, training_masks
@@ -17,8 +18,6 @@ from phenolake.stats.roc import auc, curve
 from phenolake.store.snapshot import Snapshot
 from phenolake.text.kinds import DISEASE
 from phenolake_schemas.labelling import CONCEPT_PERFORMANCE
-
-SHARES = (0.125, 0.25, 0.5, 1.0)
 
 
 def performance(lake: Snapshot) -> pd.DataFrame:
@@ -101,5 +100,5 @@ def _thinned_scores(model: Model, keep: np.ndarray) -> np.ndarray:
     enrichment = np.empty((len(folds), len(model.sets)), np.float32)
     for fold, space in enumerate(spaces() if model.files.axes else [model.profiles] * len(training[:-1])):
         samples = np.flatnonzero(folds == fold)
-        enrichment[samples], _ = score_fold(space, labels, samples, training[fold])
+        enrichment[samples], _ = score_fold(space, labels, space.vectors(samples), training[fold], samples)
     return Trial(reference, folds, training, enrichment, enrichment, settings["second_pass"]).scores

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 AXES = [f"pc{number + 1}" for number in range(N_AXES)]
 VARIANCE_EXPLAINED = "variance_explained"
 VALUES_PER_BLOCK = 1 << 21
+_FEWEST_GENES = 64
 _LEAST_SAMPLES = 3
 
 
@@ -61,7 +62,7 @@ def landscape(
                 f"A landscape needs {_LEAST_SAMPLES} samples; {len(reference.samples)} are left."
             )
         fit = fit_reference(reference, picks, 0 if plain else part.value["batch_discount"])
-        samples, axes, projection = sample_rows(reference, fit), axis_rows(fit), fit.projection
+        samples, axes, projection = sample_rows(reference, fit.coordinates), axis_rows(fit), fit.projection
     samples = samples.assign(region="" if region_rows else samples["tissue"], is_new=False)
     for row in reversed(region_rows):
         samples.loc[reference.membership[row], "region"] = reference.concepts["name"][row]
@@ -75,7 +76,7 @@ def fit_reference(reference: Reference, genes: np.ndarray, batch_discount: float
     """Fit axes on some of the reference's genes, given in ascending order."""
 
     def blocks() -> Iterator[np.ndarray]:
-        for span in gene_slices(slice(0, len(genes)), len(reference.kept), VALUES_PER_BLOCK):
+        for span in gene_slices(slice(0, len(genes)), len(reference.kept), VALUES_PER_BLOCK, _FEWEST_GENES):
             here = genes[span]
             # A run of genes is a cheaper read than a list of them.
             yield reference.values(slice(here[0], here[-1] + 1) if np.ptp(here) < len(here) else here)
@@ -85,10 +86,10 @@ def fit_reference(reference: Reference, genes: np.ndarray, batch_discount: float
     )
 
 
-def sample_rows(reference: Reference, fit: Fit) -> pd.DataFrame:
+def sample_rows(reference: Reference, coordinates: np.ndarray) -> pd.DataFrame:
     tissue = most_specific_tissues(reference)
     ids, names = (np.append(reference.concepts[column], "")[tissue] for column in ("concept_id", "name"))
-    return _placed(reference.samples["sample_id"], fit.coordinates).assign(tissue_id=ids, tissue=names)
+    return _placed(reference.samples["sample_id"], coordinates).assign(tissue_id=ids, tissue=names)
 
 
 def axis_rows(fit: Fit) -> pd.DataFrame:

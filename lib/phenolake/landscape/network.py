@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from phenolake.defaults import EDGE_CORRELATION
 from phenolake.errors import InputError
 from phenolake.labelling.reference import open_reference
 from phenolake.labelling.trusted import current_parts
 from phenolake.store.snapshot import Snapshot
 from phenolake_schemas.landscape import NETWORK
 
-EDGE_CORRELATION = 0.8
 OTHER_CLASS = "other"
 # The paper's classes, by the names that ontologies give them. The first that fits wins.
 _CLASSES = {

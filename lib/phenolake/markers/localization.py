@@ -25,6 +25,8 @@ CONCEPTS_PER_GROUP = 32
 MEASURES = [field.name for field in fields(Localization)]
 _VALUES_IN_CACHE = 1 << 19
 _GENES_SIDE_BY_SIDE = 64
+# In a very large reference, fewer genes go side by side, to bound the memory.
+_MOST_VALUES, _FEWEST_GENES = 1 << 21, 16
 
 Measures = dict[str, np.ndarray]
 """The number columns of `localization`, each as concepts x genes."""
@@ -47,6 +49,7 @@ def localize(reference: Reference, concepts: Membership, genes: slice, values: s
     samples = reference.samples
     localizer = Localizer(distinct, samples["series"].to_numpy(), hash_ids(samples["sample_id"]))
     step = _GENES_SIDE_BY_SIDE * int(np.clip(_VALUES_IN_CACHE // _GENES_SIDE_BY_SIDE // len(samples), 1, 4))
+    step = min(step, _FEWEST_GENES * max(1, _MOST_VALUES // _FEWEST_GENES // len(samples)))
     blocks = [
         localizer.localize(reference.values(block, values), hash_ids(reference.gene_ids[block]), tail)
         for block in gene_slices(genes, 1, step)

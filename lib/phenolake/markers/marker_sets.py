@@ -8,7 +8,7 @@ from phenolake.labelling.concept_names import samples_of
 from phenolake.labelling.trusted import current_parts
 from phenolake.markers.gene_lookup import gene_columns
 from phenolake.markers.kernels.firf import hash_ids
-from phenolake.markers.kernels.marker_sets import search_sizes, size_grid, spread_subsample
+from phenolake.markers.kernels.marker_sets import Subsampler, search_sizes, size_grid
 from phenolake.markers.localization import localization_files
 from phenolake.markers.queries import Order, best_first, check_order, comparison, described
 from phenolake.store.pack import is_pack, not_in_pack
@@ -52,7 +52,7 @@ def search_marker_set(
             samples["series"].to_numpy(),
             hash_ids(samples["sample_id"]),
         )
-        drawn = spread_subsample(member, series, hashes, settings["set_search_samples"])
+        drawn = Subsampler(series, hashes).draw(member, settings["set_search_samples"])
         reference, member = reference.only(np.isin(np.arange(len(samples)), drawn)), member[drawn]
     tried = search_sizes(reference.values(genes, localization_files(lake).values), member, sizes)
     genes = genes[: sizes[tried["chosen"]][0]]

@@ -1,6 +1,6 @@
 """A cohort, measured and identified, beside what is stated of it; and all of its checks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from phenolake.labelling.identity.identifier import Identified
 from phenolake.labelling.identity.syllabus import MATERIALS
 from phenolake.labelling.kernels.sex import SexLevels, call_sex
+from phenolake.labelling.reference import rows_among
 from phenolake.labelling.sample_facts import CELL_LINE, NORMAL, TISSUE, TUMOUR
 from phenolake.qc.checks.duplicates import check_duplicates
 from phenolake.qc.checks.kinds import check_cell_lines, check_status
@@ -16,6 +17,7 @@ from phenolake.qc.checks.mixtures import check_mixtures
 from phenolake.qc.checks.outliers import distant_samples, failed_samples
 from phenolake.qc.checks.sex import check_sex
 from phenolake.qc.checks.tissues import Tissues, contradicted, tissue_findings
+from phenolake.qc.columns import Columns, among, groups_of
 from phenolake.qc.kernels.closeness import COPY_WITHIN, Nearest, nearest, shortened
 from phenolake.qc.measuring import Measured
 from phenolake.qc.results import CHECKS, Checked, Finding, Outcome
@@ -43,9 +45,20 @@ class Cohort(NamedTuple):
         joined = Identified(pd.concat(verdicts, ignore_index=True), *map(np.vstack, arrays))
         return cls(stated.reset_index(drop=True), Measured.joined(measured), joined)
 
-    def take(self, rows: np.ndarray) -> "Cohort":
-        stated = self.stated.take(rows).reset_index(drop=True)
-        return Cohort(stated, self.measured.take(rows), self.identified.of_rows(rows))
+
+class _Known(NamedTuple):
+    """All that is known of some samples, each by itself."""
+
+    samples: Columns
+    tissues: Tissues
+    sketches: np.ndarray
+    tpm: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "_Known":
+        return _Known(self.samples.take(rows), self.tissues.take(rows), self.sketches[rows], self.tpm[rows])
+
+    def neighbours(self) -> Nearest:
+        return nearest(self.sketches, self.sketches, np.arange(len(self.sketches)))
 
 
 class Checker(NamedTuple):
@@ -56,36 +69,58 @@ class Checker(NamedTuple):
 
     def check(self, cohort: Cohort, refused: Mapping[str, str] | None = None) -> Checked:
         """`refused` are further samples, which could not even be measured, with the reason."""
-        samples, neighbours = self._described(cohort), _neighbours(cohort)
-        samples["correlation"] = np.nan_to_num(1 - neighbours.distances[:, 0], neginf=np.nan)
-        failed = failed_samples(samples, neighbours)
-        sound = np.flatnonzero(~samples["sample_id"].isin([finding.sample_id for finding in failed]))
-        if failed:
-            cohort = cohort.take(sound)
-            neighbours = _neighbours(cohort)
-        outcomes = dict.fromkeys(CHECKS, Outcome([], 0))
-        if len(sound):
-            outcomes |= self._outcomes(samples.take(sound).reset_index(drop=True), cohort, neighbours)
-        failed += [
+        known = self._known(cohort)
+        neighbours = known.neighbours()
+        outcomes, correlation = self._outcomes(known, neighbours), 1 - neighbours.distances[:, 0]
+        samples = pd.DataFrame(known.samples.arrays).assign(
+            correlation=np.nan_to_num(correlation, neginf=np.nan)
+        )
+        unread = [
             Finding(name, "outlier", f"Cannot be checked: {why}.") for name, why in (refused or {}).items()
         ]
         samples = pd.concat([samples, pd.DataFrame({"sample_id": list(refused)})] if refused else [samples])
-        outcomes["outlier"] = Outcome(failed + outcomes["outlier"].findings, len(samples))
+        outcomes["outlier"] = Outcome(outcomes["outlier"].findings + unread, len(samples))
         return _as_tables(samples.reset_index(drop=True), outcomes)
 
-    def _outcomes(self, samples: pd.DataFrame, cohort: Cohort, neighbours: Nearest) -> dict[str, Outcome]:
-        """One mistake sets off several checks, so each passes over what an earlier one has explained."""
+    def findings_by_series(self, cohort: Cohort) -> pd.DataFrame:
+        """Each series is checked as a cohort of its own, by id, so that the samples' order does not matter."""
+        known = self._known(cohort)
+        found: list[Outcome] = []
+        order = cohort.stated.sort_values(["series", "sample_id"]).index.to_numpy()
+        for rows in groups_of(known.samples["series"][order]).values():
+            series = known.take(order[rows])
+            found += self._outcomes(series, series.neighbours()).values()
+        return _findings_table(found, known.samples["sample_id"][order])
 
-        def without(*outcomes: Outcome) -> pd.Series:
-            return ~samples["sample_id"].isin([f.sample_id for outcome in outcomes for f in outcome.findings])
+    def _known(self, cohort: Cohort) -> _Known:
+        tissues = Tissues.of(cohort.stated["tissue_id"], cohort.identified, self.classes, self.ontology)
+        return _Known(
+            Columns.of(self._described(cohort)), tissues, cohort.measured.sketches, cohort.measured.tpm
+        )
+
+    def _outcomes(self, known: _Known, neighbours: Nearest) -> dict[str, Outcome]:
+        n_samples, failed = len(known.samples), failed_samples(known.samples, neighbours)
+        if failed:
+            known = known.take(~among(known.samples["sample_id"], {finding.sample_id for finding in failed}))
+            neighbours = known.neighbours()
+        outcomes = dict.fromkeys(CHECKS, Outcome([], 0))
+        if len(known.samples):
+            outcomes |= self._of_sound_samples(known, neighbours)
+        return outcomes | {"outlier": Outcome(failed + outcomes["outlier"].findings, n_samples)}
+
+    def _of_sound_samples(self, known: _Known, neighbours: Nearest) -> dict[str, Outcome]:
+        """One mistake sets off several checks, so each passes over what an earlier one has explained."""
+        samples, tissues = known.samples, known.tissues
+
+        def without(*outcomes: Outcome) -> np.ndarray:
+            return ~among(
+                samples["sample_id"], {f.sample_id for outcome in outcomes for f in outcome.findings}
+            )
 
         lines = check_cell_lines(samples)
-        tissues = Tissues.of(samples, cohort.identified, self.classes, self.ontology)
-        sketches, is_tissue = shortened(cohort.measured.sketches), without(lines)
+        sketches, is_tissue = shortened(known.sketches), without(lines)
         doubts = contradicted(samples, tissues, sketches, neighbours, is_tissue)
-        mixtures, doubts = check_mixtures(
-            samples, cohort.measured.tpm, tissues, self.standards, doubts, is_tissue
-        )
+        mixtures, doubts = check_mixtures(samples, known.tpm, tissues, self.standards, doubts, is_tissue)
         swaps = tissue_findings(samples, tissues, doubts)
         is_plain = without(lines, swaps, mixtures)
         strangers = tissues.strangers(samples, is_plain)
@@ -93,7 +128,7 @@ class Checker(NamedTuple):
         distant = [finding for finding in distant_samples(samples, neighbours) if finding.sample_id in plain]
         return {
             "tissue": swaps,
-            "status": check_status(samples[is_plain], sketches[is_plain]),
+            "status": check_status(samples.take(is_plain), sketches[is_plain]),
             "sex": check_sex(samples, self.ontology),
             "mixture": mixtures,
             "duplicate": check_duplicates(samples, neighbours),
@@ -128,30 +163,30 @@ class Checker(NamedTuple):
         )
 
     def _against_the_reference(self, sample_ids: pd.Series, sketches: np.ndarray) -> dict[str, np.ndarray]:
-        members, known = self.standards.reference.samples, self.standards.sketches
-        namesakes = pd.Index(members["sample_id"]).get_indexer(sample_ids)
-        is_itself = (namesakes >= 0) & (np.square(sketches - known[namesakes]).sum(axis=1) < 20 * COPY_WITHIN)
-        found = nearest(sketches, known, np.where(is_itself, namesakes, -1))
-        rows, distances = found.rows[:, 0], found.distances[:, 0]
+        standards = self.standards
+        namesakes = rows_among(sample_ids, standards.sample_ids)
+        apart = np.square(sketches - standards.sketches[namesakes]).sum(axis=1)
+        is_itself = (namesakes >= 0) & (apart < 20 * COPY_WITHIN)
+        found = standards.nearest(sketches, np.where(is_itself, namesakes, -1))
         return {
             "is_reference": is_itself,
-            "reference_id": members["sample_id"].to_numpy()[rows],
-            "reference_series": members["series_group"].to_numpy()[rows],
-            "reference_distance": distances,
+            "reference_id": standards.sample_ids.take(found.rows[:, 0]).to_numpy(zero_copy_only=False),
+            "reference_series": standards.series.take(found.rows[:, 0]).to_numpy(zero_copy_only=False),
+            "reference_distance": found.distances[:, 0],
             "reference_spacing": found.distances[:, -1],
         }
 
 
-def _neighbours(cohort: Cohort) -> Nearest:
-    sketches = cohort.measured.sketches
-    return nearest(sketches, sketches, np.arange(len(sketches)))
+def _findings_table(outcomes: Iterable[Outcome], sample_ids: np.ndarray) -> pd.DataFrame:
+    """In the order of the samples."""
+    rows = [finding for outcome in outcomes for finding in outcome.findings]
+    findings = pd.DataFrame(rows, columns=Finding._fields, dtype=object).astype({"value": float})
+    order = pd.Index(sample_ids).drop_duplicates().get_indexer(findings["sample_id"])
+    return findings.take(np.argsort(order, kind="stable")).reset_index(drop=True).round({"value": 4})
 
 
 def _as_tables(samples: pd.DataFrame, outcomes: dict[str, Outcome]) -> Checked:
-    rows = [finding for outcome in outcomes.values() for finding in outcome.findings]
-    findings = pd.DataFrame(rows, columns=Finding._fields, dtype=object).astype({"value": float})
-    order = pd.Index(samples["sample_id"]).drop_duplicates().get_indexer(findings["sample_id"])
-    findings = findings.take(np.argsort(order, kind="stable")).reset_index(drop=True)
+    findings = _findings_table(outcomes.values(), samples["sample_id"].to_numpy())
     failing = samples["sample_id"].map(findings.groupby("sample_id")["check"].agg("|".join))
     samples = samples.assign(checks=failing.astype(object), is_reference=samples["is_reference"].eq(True))[
         _SHOWN
@@ -161,4 +196,4 @@ def _as_tables(samples: pd.DataFrame, outcomes: dict[str, Outcome]) -> Checked:
         (name, CHECKS[name], outcome.n_checked, len(outcome.findings)) for name, outcome in outcomes.items()
     ]
     checks = pd.DataFrame(counts, columns=["check", "question", "n_checked", "n_findings"])
-    return Checked(findings.round({"value": 4}), samples, checks)
+    return Checked(findings, samples, checks)

@@ -24,9 +24,6 @@ class Measured(NamedTuple):
         samples, sketches, tpm = zip(*batches, strict=True)
         return cls(pd.concat(samples, ignore_index=True), np.vstack(sketches), np.vstack(tpm))
 
-    def take(self, rows: np.ndarray) -> "Measured":
-        return Measured(self.samples.take(rows).reset_index(drop=True), self.sketches[rows], self.tpm[rows])
-
 
 def measure(standards: Standards, values: np.ndarray, gene_ids: np.ndarray) -> Measured:
     logs = as_logs(values)

@@ -39,9 +39,15 @@ def agreement(tissue_ids: pd.Series, organs: pd.Series, ontology: Ontology) -> t
     """Tissues x organs: the organs that a tissue may be, and those that do not contradict it."""
     codes, tissues = pd.factorize(tissue_ids)
     may_be, holds = np.zeros((2, len(tissues), len(organs)), bool)
+    ids = tuple(organs)
     for row, tissue in enumerate(tissues):
-        own = organ_of(tissue, ontology)
-        is_region = own not in set(organs) or ontology.name(own) in _OF_LIKE_ORGANS
-        may_be[row] = [organ == own or (is_region and own in ontology.ancestors(organ)) for organ in organs]
-        holds[row] = organs.isin(ontology.ancestors(tissue))
+        may_be[row], holds[row] = _agreement(tissue, ids, ontology)
     return may_be[codes], (may_be | holds)[codes]
+
+
+@lru_cache(maxsize=4096)
+def _agreement(tissue: str, organs: tuple[str, ...], ontology: Ontology) -> np.ndarray:
+    own, around = organ_of(tissue, ontology), ontology.ancestors(tissue)
+    is_region = own not in organs or ontology.name(own) in _OF_LIKE_ORGANS
+    may_be = [organ == own or (is_region and own in ontology.ancestors(organ)) for organ in organs]
+    return np.array([may_be, [organ in around for organ in organs]], bool)

@@ -1,8 +1,7 @@
 """What the checks of a cohort give."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,11 +27,6 @@ class Finding(NamedTuple):
     found: str = ""
     other_sample: str = ""
     value: float = np.nan
-
-
-def each_row(samples: pd.DataFrame) -> Iterable[Any]:
-    """Most series have no finding, and `itertuples` spends milliseconds on a wide table even if it is empty."""
-    return samples.itertuples() if len(samples) else ()
 
 
 class Outcome(NamedTuple):

@@ -33,16 +33,6 @@ def test_a_sample_is_set_against_the_controls_of_other_series():
     assert np.column_stack(known[:2]).tolist() == [[-1, 0], [1, 0], [5, 2]]
 
 
-def test_lacking_genes_does_not_pull_a_score_towards_its_origin():
-    random = np.random.default_rng(2)
-    slopes, origins = random.normal(size=(1, 400)), random.normal(size=(2, 400))
-    values = np.repeat(origins[:1] + slopes, 2, axis=0)
-    values[1, ::2] = np.nan
-    scores = ridge.linear_scores(values, slopes, origins, np.zeros(2, int))
-    np.testing.assert_allclose(scores[0], (values[0] - origins) @ slopes[0])
-    np.testing.assert_allclose(scores[1, 0], scores[0, 0])
-
-
 def test_sides_weigh_the_same_and_large_cohorts_little_more():
     weights = ridge.balanced_weights(np.repeat([0, 1, 2], [16, 1, 1]), np.repeat([0, 1], [17, 1]))
     np.testing.assert_allclose([weights[:16].sum(), weights[16], weights[17]], [6, 3, 9])

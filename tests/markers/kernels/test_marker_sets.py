@@ -3,7 +3,7 @@ import pytest
 
 from phenolake.markers.kernels import marker_sets
 from phenolake.markers.kernels.firf import hash_ids
-from phenolake.markers.kernels.marker_sets import hit_and_miss_aucs, search_sizes, size_grid, spread_subsample
+from phenolake.markers.kernels.marker_sets import Subsampler, hit_and_miss_aucs, search_sizes, size_grid
 from phenolake.stats.roc import auc
 
 
@@ -47,5 +47,5 @@ def test_grid_spans_two_to_the_largest(largest):
 def test_subsample_is_not_swamped_by_one_series():
     series = np.repeat(np.arange(8), [500, 4, 4, 4, 500, 10, 10, 10])
     member, hashes = series < 4, hash_ids(map(str, range(len(series))))
-    assert np.bincount(series[spread_subsample(member, series, hashes, 32)]).tolist() == [2] * 4 + [6] * 4
-    assert len(spread_subsample(member, series, hashes, 5000)) == len(series)
+    assert np.bincount(series[Subsampler(series, hashes).draw(member, 32)]).tolist() == [2] * 4 + [6] * 4
+    assert len(Subsampler(series, hashes).draw(member, 5000)) == len(series)

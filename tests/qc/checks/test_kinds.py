@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 
 from phenolake.qc.checks.kinds import check_cell_lines, check_status
+from phenolake.qc.columns import Columns
 
 
 def described(**columns):
@@ -15,7 +16,9 @@ def described(**columns):
         "stated_tissue": "liver",
         "stated_material": "tissue",
     }
-    return samples.assign(sample_id=samples.index, **{k: v for k, v in usual.items() if k not in columns})
+    return Columns.of(
+        samples.assign(sample_id=samples.index, **{k: v for k, v in usual.items() if k not in columns})
+    )
 
 
 def wrong_status(tumours, normals):

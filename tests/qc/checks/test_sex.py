@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from phenolake.labelling.kernels.sex import SexLevels, call_sex
 from phenolake.qc.checks.sex import check_sex
+from phenolake.qc.columns import Columns
 from phenolake.text.ontology import Ontology
 from phenolake_schemas.terms import TERMS
 
@@ -29,7 +30,7 @@ def found(*rows):
         stated_status=np.where(is_tumour, "tumour", "normal-like"),
         may_be_tumour=is_tumour,
     )
-    findings = check_sex(samples, Ontology(pa.Table.from_pylist([], TERMS.schema))).findings
+    findings = check_sex(Columns.of(samples), Ontology(pa.Table.from_pylist([], TERMS.schema))).findings
     return {finding.sample_id: (finding.found, finding.other_sample) for finding in findings}
 
 

@@ -23,6 +23,15 @@ from phenolake_jobs.engine.output import Output
 
 
 @dataclass(frozen=True)
+class FittedIdentity:
+    part: Part
+    """It saves the "identifier", the representatives "identified" out of fold, and the readings "held"."""
+    heads: list[Part]
+    training: np.ndarray
+    """Both for each fold, and last the final model's."""
+
+
+@dataclass(frozen=True)
 class IdentityFit:
     """What the tasks of one fit share."""
 
@@ -46,15 +55,15 @@ class IdentityFit:
         (examples,) = build.run("examples", {fingerprint(key, "examples"): partial(_gather, files, syllabus)})
         return cls(files, syllabus, folds, space, examples)
 
-    def run(self, build: Build, training: np.ndarray) -> Part:
-        """A part that saves the "identifier", the reference "identified" out of fold, and the readings "held"."""
+    def run(self, build: Build, training: np.ndarray) -> FittedIdentity:
         key = fingerprint(self.examples.key, training)
         tasks = {
             fingerprint(key, model): partial(self._fit_heads, model, mask)
             for model, mask in enumerate(training)
         }
         heads = build.run("tissues and tumours", tasks)
-        return build.run("calibration", {key: partial(self._fit_judge, heads, training[-1])})[0]
+        (part,) = build.run("calibration", {key: partial(self._fit_judge, heads, training[-1])})
+        return FittedIdentity(part, heads, training)
 
     def _fit_heads(self, model: int, training: np.ndarray, out: Output) -> None:
         examples, space = load_record(Examples, out.storage, self.examples, "examples"), self.space(model)
@@ -64,8 +73,9 @@ class IdentityFit:
                 out, "fold", fitting.read_fold(self.files, self.syllabus, heads, space, training, rows)
             )
         else:
-            save_record(out, "heads", heads)
             out.save("own_cosines", fitting.own_cosines(self.syllabus, examples, heads))
+        if self.files.is_large or not len(rows):
+            save_record(out, "heads", heads)
 
     def _fit_judge(self, parts: list[Part], trusted: np.ndarray, out: Output) -> None:
         storage = out.storage
@@ -86,6 +96,8 @@ class IdentityFit:
         save_record(out, "identifier", Identifier(heads, judge, organs).pruned())
         save_record(out, "identified", Identified.of(judge, held.readings, probabilities, held.offered))
         save_record(out, "held", held)
+        if self.files.is_large:
+            save_record(out, "judge", judge)
 
 
 def _gather(files: ReferenceFiles, syllabus: Syllabus, out: Output) -> None:

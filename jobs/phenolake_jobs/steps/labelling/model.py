@@ -1,7 +1,8 @@
-"""Job `model`: fit the similarity, score every reference sample without its series, and calibrate on that.
+"""Job `model`: fit the similarity, score every representative without its series, and calibrate on that.
 
 Gene weights are found by tasks of genes, for all folds at once. Then each fold, and the final model, is a task
-that streams the reference's blocks. No task holds samples x samples or genes x genes.
+that streams the representatives' blocks. The other samples of a large reference are only identified, checked and
+filed, so no task grows with it.
 """
 
 from dataclasses import dataclass
@@ -16,8 +17,9 @@ from phenolake.labelling.kernels.enrichment import Enrichment
 from phenolake.labelling.kernels.gene_weights import gene_weights
 from phenolake.labelling.kernels.whitening import Correlation
 from phenolake.labelling.model import CONTEXTS, IDENTITY, MODEL, MODEL_AXES, MODEL_PROFILES
+from phenolake.labelling.neighbours import MEMBER_CELLS, MEMBER_PROFILES, MEMBER_VECTORS
 from phenolake.labelling.performance import Trial
-from phenolake.labelling.reference import Reference, ReferenceFiles, reference_files
+from phenolake.labelling.reference import Reference, ReferenceFiles, reference_files, representative_files
 from phenolake.labelling.spaces import Space, fit_space, gene_slices, measure_genes
 from phenolake.qc.standards import QC_REFERENCE
 from phenolake.stats.folds import series_folds
@@ -27,13 +29,30 @@ from phenolake_jobs.config.labelling import LabellingSettings
 from phenolake_jobs.engine.build import Build, Job
 from phenolake_jobs.engine.fingerprints import fingerprint
 from phenolake_jobs.engine.output import Output
-from phenolake_jobs.steps.labelling.identity import IdentityFit, save_record
+from phenolake_jobs.steps.labelling.identity import FittedIdentity, IdentityFit, save_record
+from phenolake_jobs.steps.labelling.member_index import index_members, save_profiles
+from phenolake_jobs.steps.labelling.others import (
+    FOLD_AXES,
+    FOLD_CONTEXTS,
+    OTHER_IDENTITIES,
+    MemberIdentities,
+    identify_others,
+    models_of,
+)
 from phenolake_jobs.steps.qc.members import failing_members
 from phenolake_schemas.labelling import CONCEPT_PERFORMANCE
 from phenolake_schemas.qc import FINDINGS
 
 _VALUES_PER_TASK = 1 << 24
-_STEPS = (MODEL, MODEL_PROFILES, MODEL_AXES, IDENTITY)
+_OF_A_LARGE_REFERENCE = (
+    OTHER_IDENTITIES,
+    FOLD_AXES,
+    FOLD_CONTEXTS,
+    MEMBER_VECTORS,
+    MEMBER_PROFILES,
+    MEMBER_CELLS,
+)
+_STEPS = (MODEL, MODEL_PROFILES, MODEL_AXES, IDENTITY, *_OF_A_LARGE_REFERENCE)
 
 
 @dataclass(frozen=True)
@@ -54,47 +73,69 @@ class _Fit:
 
 
 def run(build: Build) -> None:
-    files, settings = reference_files(build.lake), build.config.labelling
-    if files is None:
+    whole, files, settings = (
+        reference_files(build.lake),
+        representative_files(build.lake),
+        build.config.labelling,
+    )
+    if whole is None or files is None:
         return
     (standards,) = build.lake.parts(QC_REFERENCE)
     key = fingerprint(files.key, standards.key, settings.model_dump(exclude={"neighbors"}))
     if _is_whole(build, key):
-        for step in _STEPS:
+        for step in filter(build.last.parts, _STEPS):
             build.report.parts_kept += len(build.keep(step, build.last.parts(step)))
         return
     reference = files.load()
     fit = _fit(build, reference, build.key(MODEL, key))
-    training = training_masks(fit.folds)
     syllabus = Syllabus.of(reference, build.lake.ontology, build.config.reference.min_samples)
     identity = IdentityFit.begin(build, build.key(MODEL, key), files, syllabus, fit.folds, fit.space)
-    identified, training, reasons = _without_failures(build, reference, identity, training)
-    build.keep(IDENTITY, [identified])
-    scored, sites = _score_folds(build, fit, training), syllabus.samples["site"].to_numpy()
-    build.ensure(MODEL, {key: partial(_calibrate, fit, scored, training, sites, reasons, settings)})
+    members = whole.load() if whole.is_large else reference
+    fitted, reasons = _without_failures(build, reference, members, identity)
+    left_out = np.flatnonzero(members.samples["sample_id"].isin(reasons["sample_id"]))
+    build.keep(IDENTITY, [fitted.part])
+    scored = _Scored(fit, _score_folds(build, fit, fitted.training), fitted.training, settings)
+    sites = syllabus.samples["site"].to_numpy()
+    build.ensure(MODEL, {key: partial(_calibrate, scored, sites, reasons, left_out)})
     build.keep(MODEL_PROFILES, fit.profiles)
     build.keep(MODEL_AXES, fit.axes[-1:])
+    if whole.is_large:
+        build.keep(FOLD_AXES, fit.axes[:-1])
+        build.ensure(FOLD_CONTEXTS, {key: partial(_save_contexts, scored, models_of(members, fit.folds))})
+        index_members(build, build.key(MODEL, key), whole, partial(fit.space, -1), fit.mean_ranks, left_out)
 
 
 def _without_failures(
-    build: Build, reference: Reference, identity: IdentityFit, training: np.ndarray
-) -> tuple[Part, np.ndarray, pd.DataFrame]:
-    """The identifier and the training masks without the samples that fail a check, and their findings."""
-    ids, identified = reference.samples["sample_id"], identity.run(build, training)
-    reasons = failing_members(build, reference, identified)
-    if len(reasons):
-        identified = identity.run(build, training & ~ids.isin(reasons["sample_id"]).to_numpy())
+    build: Build, reference: Reference, whole: Reference, identity: IdentityFit
+) -> tuple[FittedIdentity, pd.DataFrame]:
+    """The identifier without the samples that fail a check, and their findings."""
+
+    def without(reasons: pd.DataFrame, last: FittedIdentity) -> FittedIdentity:
+        trusted = ~reference.samples["sample_id"].isin(reasons["sample_id"]).to_numpy()
+        training = training_masks(identity.folds) & trusted
+        return last if np.array_equal(training, last.training) else identity.run(build, training)
+
+    def check(members: Reference, fitted: FittedIdentity, others: list[Part]) -> pd.DataFrame:
+        return failing_members(build, members, MemberIdentities(whole.files, fitted.part, others))
+
+    fitted = identity.run(build, training_masks(identity.folds))
+    reasons = check(reference, fitted, [])
+    fitted = without(reasons, fitted)
+    if whole.files.is_large:
+        # The first checks saw only some samples of each series, so those of whole series replace them.
+        others = identify_others(build, whole.files, models_of(whole, identity.folds), identity.space, fitted)
+        reasons = check(whole, fitted, build.keep(OTHER_IDENTITIES, others))
+    elif len(reasons):
         # Wrong tissues teach the model to accept others like them, which show only once the first are gone.
-        again = failing_members(build, reference, identified)
+        again = check(reference, fitted, [])
         hidden = again[(again["check"] == "tissue") & ~again["sample_id"].isin(reasons["sample_id"])]
         reasons = pd.concat([reasons, hidden]) if len(hidden) else reasons
-        training = training & ~ids.isin(reasons["sample_id"]).to_numpy()
-        identified = identity.run(build, training) if len(hidden) else identified
+    if len(reasons):
         build.report.notes.append(
             f"{reasons['sample_id'].nunique()} sample(s) fail a check and stay out of the reference: "
             "see the table findings. A sheet's column `insist` keeps one in."
         )
-    return identified, training, reasons
+    return without(reasons, fitted), reasons
 
 
 def _is_whole(build: Build, key: str) -> bool:
@@ -114,7 +155,7 @@ def _fit(build: Build, reference: Reference, key: str) -> _Fit:
     size = (settings.genes, settings.axes)
     models = zip(training, gene_weights(moments), moments[0], strict=True)
     axes = [partial(_fit_axes, files, *model, size) for model in models if settings.similarity == "whitened"]
-    profiles = [partial(_profile, block, mean_ranks) for block in files.blocks]
+    profiles = [partial(save_profiles, block, mean_ranks) for block in files.blocks]
     parts = build.run("axes", {fingerprint(key, place): task for place, task in enumerate(axes + profiles)})
     return _Fit(files, folds, mean_ranks, parts[len(axes) :], parts[: len(axes)])
 
@@ -137,12 +178,6 @@ def _fit_axes(
     return len(vectors)
 
 
-def _profile(block: Part, mean_ranks: np.ndarray, out: Output) -> int:
-    ranks = out.storage.array(block.saved["ranks"], slice(len(mean_ranks))).T
-    out.save("vectors", Correlation(mean_ranks).embed(ranks))
-    return len(ranks)
-
-
 def _score_folds(build: Build, fit: _Fit, training: np.ndarray) -> list[Part]:
     tasks = [partial(_score, fit, fold, mask, training[-1]) for fold, mask in enumerate(training[:-1])]
     return build.run("validation", tasks)
@@ -151,30 +186,45 @@ def _score_folds(build: Build, fit: _Fit, training: np.ndarray) -> list[Part]:
 def _score(fit: _Fit, fold: int, training: np.ndarray, trusted: np.ndarray, out: Output) -> None:
     labels = Enrichment.of(fit.files.load().membership.distinct()[0])
     samples = np.flatnonzero(fit.folds == fold)
-    scores, nearest = score_fold(fit.space(fold), labels, samples, training)
+    own, final = fit.space(fold), fit.space(-1)
+    scores, nearest = score_fold(own, labels, own.vectors(samples), training, samples)
     out.save("enrichment", scores)
     out.save("witnesses", nearest)
-    out.save("leave_one_out", held_out_scores(fit.space(-1), labels, samples, trusted)[0])
+    out.save("leave_one_out", held_out_scores(final, labels, final.vectors(samples), trusted, samples)[0])
 
 
-def _gather(fit: _Fit, scored: list[Part], name: str) -> np.ndarray:
-    """The folds' rows, back in the reference's order."""
-    by_fold = np.vstack([fit.files.storage.array(part.saved[name]) for part in scored])
-    return by_fold[np.argsort(np.argsort(fit.folds, kind="stable"))]
+@dataclass(frozen=True)
+class _Scored:
+    """The representatives' scores, in a part for each fold."""
+
+    fit: _Fit
+    parts: list[Part]
+    training: np.ndarray
+    settings: LabellingSettings
+
+    def gather(self, name: str) -> np.ndarray:
+        """The folds' rows, back in the reference's order."""
+        by_fold = np.vstack([self.fit.files.storage.array(part.saved[name]) for part in self.parts])
+        return by_fold[np.argsort(np.argsort(self.fit.folds, kind="stable"))]
+
+    def trial(self) -> Trial:
+        with_second_pass = self.settings.second_pass and self.settings.similarity == "whitened"
+        scores = self.gather("enrichment"), self.gather("leave_one_out")
+        return Trial(self.fit.files.load(), self.fit.folds, self.training, *scores, with_second_pass)
+
+
+def _save_contexts(scored: _Scored, models: np.ndarray, out: Output) -> None:
+    trial = scored.trial()
+    out.save("models", models)
+    for model in range(len(scored.training) if trial.with_second_pass else 0):
+        for kind, context in zip(CONTEXTS, trial.contexts(model), strict=True):
+            save_record(out, f"{kind}_{model}", context)
 
 
 def _calibrate(
-    fit: _Fit,
-    scored: list[Part],
-    training: np.ndarray,
-    sites: np.ndarray,
-    reasons: pd.DataFrame,
-    settings: LabellingSettings,
-    out: Output,
+    scored: _Scored, sites: np.ndarray, reasons: pd.DataFrame, left_out: np.ndarray, out: Output
 ) -> dict[str, object]:
-    scores = (_gather(fit, scored, name) for name in ("enrichment", "leave_one_out"))
-    with_second_pass = settings.second_pass and settings.similarity == "whitened"
-    trial = Trial(fit.files.load(), fit.folds, training, next(scores), next(scores), with_second_pass)
+    fit, training, settings, trial = scored.fit, scored.training, scored.settings, scored.trial()
     null, of_diseases, bars = trial.null(), trial.disease_null(sites), trial.call_bars(settings.call_fpr)
     moments = np.array([null.means, null.spreads])[:, trial.sets[1]]
     moments[:, trial.reference.concepts["kind"] == DISEASE] = of_diseases.means, of_diseases.spreads
@@ -186,10 +236,11 @@ def _calibrate(
         "folds": fit.folds,
         "training": training,
         "contradicted": ~training[-1],
+        "left_out": left_out,
         "mean_ranks": fit.mean_ranks,
         "enrichment": trial.enrichment,
         "scores": trial.scores,
-        "witnesses": _gather(fit, scored, "witnesses"),
+        "witnesses": scored.gather("witnesses"),
         "call_above": bars,
         "sites": sites,
     }
@@ -200,7 +251,7 @@ def _calibrate(
         out.save(name, array)
     out.save("reasons", FINDINGS.conform(reasons))
     size = [settings.genes, settings.axes]
-    return {"reference": fit.files.key, "size": size, "second_pass": with_second_pass}
+    return {"reference": fit.files.key, "size": size, "second_pass": trial.with_second_pass}
 
 
 JOB = Job(
@@ -208,6 +259,6 @@ JOB = Job(
     run,
     after=("reference", "ontology", QC_REFERENCE),
     settings=lambda config: config.labelling,
-    version=15,
+    version=16,
     reads_word_lists=True,
 )

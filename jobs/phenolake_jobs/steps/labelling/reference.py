@@ -14,7 +14,13 @@ import pyarrow as pa
 from phenolake.io.expression.value_scales import value_scales
 from phenolake.io.genes.gene_names import positions_in
 from phenolake.labelling.kernels.universe import gene_universe
-from phenolake.labelling.reference import REFERENCE, REFERENCE_RANKS, reference_files
+from phenolake.labelling.reference import (
+    REFERENCE,
+    REFERENCE_RANKS,
+    REPRESENTATIVE_RANKS,
+    REPRESENTATIVES,
+    reference_files,
+)
 from phenolake.stats.membership import Membership
 from phenolake.stats.ranks import universe_ranks
 from phenolake.store.blocks import (
@@ -33,6 +39,7 @@ from phenolake_jobs.engine.fingerprints import fingerprint
 from phenolake_jobs.engine.output import Output
 from phenolake_jobs.steps.ingest.blocks.packing import BLOCK_ROWS, ROWS_FOR_THE_DRIVER
 from phenolake_jobs.steps.labelling.candidates import STATED, Choice, Frozen, Labels, choose_candidates
+from phenolake_jobs.steps.labelling.representatives import choose_representatives
 from phenolake_schemas.samples import CONCEPTS
 
 _SAVED_COLUMNS = [
@@ -62,8 +69,14 @@ def run(build: Build) -> None:
     build.ensure_one(REFERENCE, _identity(build, candidates), partial(_fit, build, choice))
     build.report.notes += _notes(choice, settings.max_samples)
     if files := reference_files(build.lake):
-        members = files.load().samples["sample_id"]
-        _ensure_ranks(build, files.part, candidates.set_index("sample_id").loc[members].reset_index())
+        members = candidates.set_index("sample_id").loc[files.column("sample_id").to_pylist()].reset_index()
+        _ensure_ranks(build, REFERENCE_RANKS, files.part, members, build.config.markers.values == "scaled")
+        if files.is_large:
+            chosen = members.take(files.representatives())
+            _ensure_ranks(build, REPRESENTATIVE_RANKS, files.part, chosen, with_scaled=False)
+            build.report.notes.append(
+                f"The model is fitted to {len(chosen):,} representatives of {len(members):,} reference samples."
+            )
 
 
 def _notes(choice: Choice, most: int) -> list[str]:
@@ -90,7 +103,7 @@ def _identity(build: Build, samples: pd.DataFrame) -> str:
         samples[["sample_id", "digest", *STATED]],
         pd.factorize(samples["series_group"])[0],
         [(term, ontology.name(term), ontology.kind(term), ontology.ancestors(term)) for term in terms],
-        (settings.min_samples, settings.max_samples, settings.universe_share),
+        (settings.min_samples, settings.max_samples, settings.representatives, settings.universe_share),
     )
 
 
@@ -124,11 +137,32 @@ def _fit(build: Build, choice: Choice, out: Output) -> dict[str, int]:
         out.save("genes", pa.table({"gene_id": pa.array(gene_ids, pa.string())}))
         out.save("offsets", membership.offsets)
         out.save("members", membership.members)
+        _save_representatives(members, concepts, membership, build.config.reference.representatives, out)
     return {
         "n_samples": len(members) if len(concepts) else 0,
         "n_universe": n_universe,
         "n_labelled": choice.n_labelled,
     }
+
+
+def _save_representatives(
+    members: pd.DataFrame, concepts: pd.DataFrame, membership: Membership, most: int, out: Output
+) -> None:
+    if len(members) <= most or len(rows := choose_representatives(members, membership, most)) == len(members):
+        return
+    chosen = members.take(rows).reset_index(drop=True)
+    chosen["series"] = pd.factorize(chosen["series"])[0].astype(np.int32)
+    own = membership.of_items(np.isin(np.arange(len(members)), rows))
+    counted = concepts.assign(n_samples=own.sizes, n_series=_n_series(own, chosen["series"].to_numpy()))
+    out.save(REPRESENTATIVES, rows)
+    out.save(f"{REPRESENTATIVES}_samples", pa.Table.from_pandas(chosen[_SAVED_COLUMNS]))
+    out.save(f"{REPRESENTATIVES}_concepts", CONCEPTS.conform(counted))
+    out.save(f"{REPRESENTATIVES}_offsets", own.offsets)
+    out.save(f"{REPRESENTATIVES}_members", own.members)
+
+
+def _n_series(membership: Membership, series: np.ndarray) -> list[int]:
+    return [len(np.unique(series[membership[index]])) for index in range(len(membership))]
 
 
 def _choose_genes(build: Build, candidates: pd.DataFrame) -> tuple[np.ndarray, int, np.ndarray]:
@@ -193,13 +227,12 @@ def _concepts(ontology: Ontology, members: pd.DataFrame, min_samples: int) -> tu
     membership = Membership.from_sets((np.concatenate(samples_of[concept]) for concept in ids), len(members))
     # Terms on a cycle are each other's ancestors; neither counts as above the other.
     above = {c: {a for a in ontology.ancestors(c) & kept if c not in ontology.ancestors(a)} for c in ids}
-    series = members["series"].to_numpy()
     concepts = {
         "concept_id": ids,
         "name": list(map(ontology.name, ids)),
         "kind": list(map(ontology.kind, ids)),
         "n_samples": membership.sizes,
-        "n_series": [len(np.unique(series[membership[index]])) for index in range(len(ids))],
+        "n_series": _n_series(membership, members["series"].to_numpy()),
         "n_direct": [n_direct.get(concept, 0) for concept in ids],
         "parents": [sorted(above[c].difference(*(above[a] for a in above[c]))) for c in ids],
         "ancestors": [sorted(above[concept]) for concept in ids],
@@ -207,18 +240,17 @@ def _concepts(ontology: Ontology, members: pd.DataFrame, min_samples: int) -> tu
     return pd.DataFrame(concepts), membership
 
 
-def _ensure_ranks(build: Build, reference: Part, members: pd.DataFrame) -> None:
+def _ensure_ranks(build: Build, step: str, reference: Part, members: pd.DataFrame, with_scaled: bool) -> None:
     genes = fingerprint(
         build.lake.load_table(reference, "genes")["gene_id"].to_pylist(), reference.value["n_universe"]
     )
-    with_scaled = build.config.markers.values == "scaled"
     tasks = {}
     for start in range(0, len(members), BLOCK_ROWS):
         rows = members.iloc[start : start + BLOCK_ROWS]
         blocks = blocks_with_keys(build.lake, rows["block"])
         key = fingerprint(genes, with_scaled, rows[["sample_id", "digest"]])
         tasks[key] = partial(_rank, reference, blocks, rows["sample_id"].tolist(), with_scaled)
-    build.ensure(REFERENCE_RANKS, tasks)
+    build.ensure(step, tasks)
 
 
 def _rank(
@@ -247,5 +279,5 @@ JOB = Job(
     after=("expression", "inventory", "annotations", "ontology"),
     settings=lambda config: (config.reference, config.markers.values),
     options=("refit",),
-    version=4,
+    version=5,
 )

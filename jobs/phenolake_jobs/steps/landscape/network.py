@@ -1,15 +1,15 @@
-"""The tissue network. One task makes two passes over the reference, a block of genes at a time."""
+"""The tissue network. One task makes two passes over the representatives, a block of genes at a time."""
 
 from functools import partial
 
 import numpy as np
 
+from phenolake.defaults import EDGE_CORRELATION
 from phenolake.labelling.phenotypes import most_specific_tissues
 from phenolake.labelling.spaces import gene_slices
-from phenolake.labelling.trusted import TrustedFiles, trusted_files
+from phenolake.labelling.trusted import TrustedFiles, trusted_files, trusted_representatives
 from phenolake.landscape.kernels.network import tissue_correlations
 from phenolake.landscape.maps import VALUES_PER_BLOCK
-from phenolake.landscape.network import EDGE_CORRELATION
 from phenolake.stats.membership import Membership
 from phenolake_jobs.engine.build import Build, Job
 from phenolake_jobs.engine.output import Output
@@ -21,12 +21,12 @@ _LEAST_SAMPLES = 3
 
 
 def run(build: Build) -> None:
-    if files := trusted_files(build.lake):
-        build.ensure(NETWORK.name, {files.identity: partial(correlate, files)})
+    if (files := trusted_files(build.lake)) and (chosen := trusted_representatives(build.lake)):
+        build.ensure(NETWORK.name, {files.identity: partial(correlate, files, chosen)})
 
 
-def correlate(files: TrustedFiles, out: Output) -> dict[str, str]:
-    reference = files.load()
+def correlate(files: TrustedFiles, representatives: TrustedFiles, out: Output) -> dict[str, str]:
+    reference = representatives.load()
     tissue = most_specific_tissues(reference)
     rows = np.flatnonzero(np.bincount(tissue[tissue >= 0]) >= _LEAST_SAMPLES)
     if len(rows) > 1:

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from phenolake.labelling.sample_facts import NORMAL
 from phenolake.labelling.trusted import TrustedFiles, trusted_files
 from phenolake.markers.effects.comparisons import Compared, Series, read_series
 from phenolake.markers.effects.pooled import MEASURES, StoredEffects, pooled_columns, stored_effects
+from phenolake.markers.kernels.effects import FEWEST_IN_AN_ARM
 from phenolake.markers.levels.places import SITES
 from phenolake.markers.localization import as_rows
 from phenolake.store.blocks import InventoryPiece, inventory_pieces
 from phenolake.store.manifest import Part
+from phenolake.store.snapshot import read_where
 from phenolake.text.kinds import DISEASE
 from phenolake_jobs.engine.build import Build, Job
 from phenolake_jobs.engine.fingerprints import fingerprint
@@ -49,11 +52,12 @@ def run(build: Build) -> None:
 def compare_series(
     files: TrustedFiles, described: Part, piece: InventoryPiece, out: Output
 ) -> dict[str, Any]:
-    reference = files.load()
-    diseases = set(reference.concepts["concept_id"][reference.concepts["kind"] == DISEASE])
-    design = out.storage.table(described.saved["design"]).to_pandas()
+    concepts, gene_ids = files.files.concepts(), files.files.gene_ids()
+    diseases = set(concepts["concept_id"][concepts["kind"] == DISEASE])
+    wanted = {"sample_id": pa.array(piece.read(["sample_id"])["sample_id"], pa.string())}
+    design = read_where(out.storage, described.saved["design"], None, wanted).to_pandas()
     rows, measures = [], {}
-    for series in read_series(piece, design, reference.gene_ids, _may_have_both_arms):
+    for series in read_series(piece, design, gene_ids, _may_have_both_arms):
         for concept_ids, compared in _comparisons(series, diseases):
             name = f"{series.name}:{fingerprint(concept_ids)[:8]}"
             rows += [
@@ -61,7 +65,7 @@ def compare_series(
             ]
             measures[name] = compared.measures
             columns = dict(zip(MEASURES, compared.measures[:, None], strict=True))
-            effects = as_rows(columns, np.array([name], object), reference.gene_ids, "comparison_id")
+            effects = as_rows(columns, np.array([name], object), gene_ids, "comparison_id")
             out.write(SERIES_EFFECTS, _measured(effects))
     if rows:
         out.write(DISEASE_COMPARISONS, pd.DataFrame(rows))
@@ -72,12 +76,11 @@ def compare_series(
 
 
 def _may_have_both_arms(samples: pd.DataFrame) -> bool:
-    states = {
-        (status, *given)
-        for status, given in zip(samples["status"], samples["diseases"], strict=True)
-        if status
-    }
-    return len(states) > 1
+    """Controls are healthy, or have only some of the cases' diseases."""
+    ill = {frozenset(given) for given in samples["diseases"] if len(given)}
+    if (samples["status"] == NORMAL).any():
+        return bool(ill)
+    return any(one < other for other in ill if len(other) > 1 for one in ill)
 
 
 def _comparisons(series: Series, diseases: set[str]) -> list[tuple[list[str], Compared]]:
@@ -89,13 +92,16 @@ def _comparisons(series: Series, diseases: set[str]) -> list[tuple[list[str], Co
     for cases, concepts in by_cases.items():
         is_case = np.frombuffer(cases, bool)
         # Wider diseases often add only cases that have no controls, and so give the same comparison.
-        if compared := series.compare(is_case, series.controls_of(is_case)):
+        is_control = series.controls_of(is_case)
+        if min(is_case.sum(), is_control.sum()) >= FEWEST_IN_AN_ARM and (
+            compared := series.compare(is_case, is_control)
+        ):
             found.setdefault(compared.measures.tobytes(), ([], compared))[0].extend(concepts)
     return list(found.values())
 
 
 def pool_diseases(files: TrustedFiles, effects: StoredEffects, out: Output) -> None:
-    gene_ids = files.load().gene_ids
+    gene_ids = files.files.gene_ids()
     pooled: dict[tuple[str, ...], dict[str, np.ndarray]] = {}
     for concept, comparisons in effects.comparisons.groupby("concept_id"):
         names = tuple(comparisons["comparison_id"])

@@ -15,6 +15,8 @@ from phenolake_schemas.markers import LOCALIZATION
 # A shard is what a task holds and what a query for one gene reads: about 1.6 million rows at most.
 _VALUES_PER_SHARD = 1 << 25
 _VALUES_PER_ROW = 20
+# Past this many samples shards get no narrower, since each has to prepare all the labels.
+_WIDEST = 1 << 15
 
 
 def run(build: Build) -> None:
@@ -22,7 +24,7 @@ def run(build: Build) -> None:
     if files is None:
         return
     reference, settings = files.load(), build.config.markers
-    width = max(len(reference.samples), _VALUES_PER_ROW * len(reference.concepts))
+    width = max(min(len(reference.samples), _WIDEST), _VALUES_PER_ROW * len(reference.concepts))
     tasks = {
         fingerprint(files.identity, genes.start, genes.stop, settings.values, settings.p_value): partial(
             localize_shard, files, genes, settings.values, settings.p_value

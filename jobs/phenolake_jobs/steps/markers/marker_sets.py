@@ -11,7 +11,7 @@ from phenolake.labelling.concept_names import samples_of
 from phenolake.labelling.reference import Reference
 from phenolake.labelling.trusted import TrustedFiles, trusted_files
 from phenolake.markers.kernels.firf import hash_ids
-from phenolake.markers.kernels.marker_sets import search_sizes, size_grid, spread_subsample
+from phenolake.markers.kernels.marker_sets import Subsampler, search_sizes, size_grid
 from phenolake.markers.localization import (
     CONCEPTS_PER_GROUP,
     LocalizationFiles,
@@ -48,7 +48,7 @@ def run(build: Build) -> None:
         return
     localization, settings = localization_files(build.lake), _settings(build.config)
     inputs = fingerprint([part.key for part in localization.parts], settings)
-    rows = np.arange(len(files.load().concepts))
+    rows = np.arange(len(files.files.concepts()))
     tasks = {
         fingerprint(inputs, shard): partial(choose_sets, files, localization, shard, settings)
         for shard in np.split(rows, rows[_CONCEPTS_PER_TASK::_CONCEPTS_PER_TASK])
@@ -87,8 +87,9 @@ def _gather(reference: Reference, name: str, searches: list[_Search]) -> None:
         width = values.shape[1]
         for search in searches:
             columns = stored[search.samples] - first
-            here = slice(*np.searchsorted(columns, [0, width]))
-            search.values[:, here] = values.take(search.genes[:, None] * width + columns[here])
+            here = slice(*columns.searchsorted([0, width]))
+            if here.stop > here.start:
+                search.values[:, here] = values.take(search.genes[:, None] * width + columns[here])
         first += width
 
 
@@ -96,14 +97,14 @@ def _plan_searches(
     reference: Reference, localization: LocalizationFiles, rows: np.ndarray, settings: dict[str, int]
 ) -> Iterator[_Search]:
     measures = localization.of_concepts(rows, ["series_support", "neg_log10_p", "position"])
-    series, hashes = reference.samples["series"].to_numpy(), hash_ids(reference.samples["sample_id"])
+    subsampler = Subsampler(reference.samples["series"].to_numpy(), hash_ids(reference.samples["sample_id"]))
     for place, row in enumerate(rows):
         genes = best_first(
             {name: matrix[place] for name, matrix in measures.items()}, top=settings["max_set_size"]
         )
         if len(genes) >= 2:
             member = samples_of(reference, row)
-            samples = spread_subsample(member, series, hashes, settings["set_search_samples"])
+            samples = subsampler.draw(member, settings["set_search_samples"])
             values = np.empty((len(genes), len(samples)), np.float32)
             yield _Search(reference.concepts["concept_id"][row], genes, samples, member[samples], values)
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from phenolake.io.types import Expression
 from phenolake.labelling.identity.identifier import Identified
-from phenolake.labelling.reference import Reference
+from phenolake.labelling.reference import ReferenceFiles, reference_files
 from phenolake.qc.cohort import Checker, Cohort
-from phenolake.qc.measuring import measure
+from phenolake.qc.measuring import Measured, measure
 from phenolake.qc.standards import QC_REFERENCE, Standards
 from phenolake.store.blocks import read_samples
 from phenolake.store.manifest import Part
@@ -21,8 +21,8 @@ from phenolake.text.ontology import Ontology
 from phenolake_schemas.qc import FINDINGS
 from phenolake_schemas.terms import TERMS
 
-Identify = Callable[[Expression], Iterator[tuple[np.ndarray, Identified]]]
-"""Yields some rows of a batch at a time, with their identities. It leaves out those that have none."""
+Identify = Callable[[Part, pd.Series], tuple[np.ndarray, Identified] | None]
+"""For some ids of a block: the places of those that have identities, and these."""
 
 _SAMPLES_AT_ONCE = 256
 
@@ -31,47 +31,48 @@ _SAMPLES_AT_ONCE = 256
 class SeriesChecks:
     """It pickles small, so tasks carry it."""
 
-    storage: Storage
+    reference: ReferenceFiles
     standards: Part
     terms: tuple[str, ...]
 
     @classmethod
     def of(cls, lake: Snapshot) -> "SeriesChecks":
-        return cls(lake.storage, lake.parts(QC_REFERENCE)[0], tuple(lake.manifest.files(TERMS.name)))
+        reference = reference_files(lake)
+        assert reference is not None
+        return cls(reference, lake.parts(QC_REFERENCE)[0], tuple(lake.manifest.files(TERMS.name)))
 
     @property
     def ontology(self) -> Ontology:
-        return _ontology(self.storage, self.terms)
+        return _ontology(self.reference.storage, self.terms)
 
     def findings(
         self,
-        reference: Reference,
         classes: pd.DataFrame,
         blocks: Sequence[Part],
         stated: pd.DataFrame,
         identify: Identify,
     ) -> pd.DataFrame:
         """`stated` is as a Cohort has it, with whole series groups as `series`."""
-        standards, ids, batches = Standards.load(reference, self.standards), [], []
-        for batch in self._batches(blocks, stated["sample_id"].tolist()):
-            for rows, identified in identify(batch):
-                ids += batch.samples["sample_id"].take(rows).tolist()
-                batches.append((measure(standards, batch.values[rows], batch.gene_ids), identified))
+        standards, ids = Standards.load(self.reference, self.standards), []
+        batches: list[tuple[Measured, Identified]] = []
+        for block in blocks:
+            for chunk in read_samples(self.reference.storage, block, stated["sample_id"].tolist()):
+                if found := identify(block, chunk.samples["sample_id"]):
+                    ids += chunk.samples["sample_id"].take(found[0]).tolist()
+                    batches += _measured(standards, chunk, *found)
         if not ids:
             return FINDINGS.schema.empty_table().to_pandas()
         stored = Cohort.of(stated.set_index("sample_id").loc[ids].reset_index(), batches)
         del batches
-        # By id, so that nothing depends on how the samples were cut into blocks.
-        groups = stored.stated.sort_values("sample_id").groupby("series").groups.values()
-        checker = Checker(standards, classes, self.ontology)
-        found = [checker.check(stored.take(rows.to_numpy())).findings for rows in groups]
-        return pd.concat([rows for rows in found if len(rows)] or found[:1], ignore_index=True)
+        return Checker(standards, classes, self.ontology).findings_by_series(stored)
 
-    def _batches(self, blocks: Sequence[Part], ids: list[str]) -> Iterator[Expression]:
-        for chunk in (chunk for block in blocks for chunk in read_samples(self.storage, block, ids)):
-            for start in range(0, len(chunk.values), _SAMPLES_AT_ONCE):
-                rows = slice(start, start + _SAMPLES_AT_ONCE)
-                yield Expression(chunk.samples[rows], chunk.gene_ids, chunk.values[rows])
+
+def _measured(
+    standards: Standards, chunk: Expression, rows: np.ndarray, identified: Identified
+) -> Iterator[tuple[Measured, Identified]]:
+    for start in range(0, len(rows), _SAMPLES_AT_ONCE):
+        own = np.arange(start, min(start + _SAMPLES_AT_ONCE, len(rows)))
+        yield measure(standards, chunk.values[rows[own]], chunk.gene_ids), identified.of_rows(own)
 
 
 @lru_cache(maxsize=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from phenolake.io.genes.matching import align
 from phenolake.labelling.identity.syllabus import organ_of
 from phenolake.labelling.reference import Reference, ReferenceFiles, reference_files
 from phenolake.labelling.sample_facts import CELL_LINE, TISSUE, TUMOUR, sample_facts
-from phenolake.qc.kernels.closeness import log_sketches, shortened
+from phenolake.qc.kernels.closeness import SHORT_SKETCH_SIZE, closest, log_sketches, shortened
 from phenolake.qc.kernels.mixtures import NO_GENE
 from phenolake.qc.kernels.scales import as_logs, as_tpm
 from phenolake.qc.kernels.tissue_profiles import Cohorts, cohort_levels, fit_profiles
@@ -24,7 +25,7 @@ from phenolake_jobs.engine.output import Output
 
 # These bound a fit's cost, however large the reference is.
 _MOST_SERIES, _MOST_COHORTS_OF_A_SERIES, _MOST_SAMPLES = 8, 12, 20
-_SAMPLES_PER_TASK = 1000
+_SAMPLES_PER_TASK, _SKETCHES_PER_TASK = 1000, 1 << 14
 # Coarse enough to pack small; rounding here makes a lake and its pack answer alike.
 _SKETCH_STEP = 2.0**-7
 
@@ -42,10 +43,16 @@ def _fit(build: Build, files: ReferenceFiles, out: Output) -> dict[str, object]:
     )
     members = members.loc[ids].reset_index()
     ids_in = members.groupby("block")["sample_id"].agg(list)
-    calls = [partial(_sketch, files, b, ids_in[b.key]) for b in blocks_with_keys(build.lake, ids_in.index)]
-    sketched = pd.concat(build.map("sketches", calls)).loc[ids]
-    members["is_sequenced"] = sketched.pop("is_sequenced").to_numpy()
-    out.save("sketches", (sketched.to_numpy(np.float32) / _SKETCH_STEP).round() * np.float32(_SKETCH_STEP))
+    tasks = [partial(_sketch, files, b, ids_in[b.key]) for b in blocks_with_keys(build.lake, ids_in.index)]
+    sketches, is_sequenced = np.empty((len(ids), SHORT_SKETCH_SIZE), np.float32), np.empty(len(ids), bool)
+    row_of = pd.Index(ids)
+    for names, *measured in chain.from_iterable(build.map("sketches", tasks)):
+        rows = row_of.get_indexer(names)
+        sketches[rows], is_sequenced[rows] = measured
+    members["is_sequenced"] = is_sequenced
+    out.save("sketches", sketches)
+    if files.is_large:
+        out.save("homes", _homes(build, sketches, files.representatives()))
 
     chosen = _chosen(members, reference, ontology)
     cohorts = chosen.groupby("cohort").first()
@@ -53,9 +60,7 @@ def _fit(build: Build, files: ReferenceFiles, out: Output) -> dict[str, object]:
     organs = pd.Index(sorted(set(healthy["organ"])) if healthy["is_sequenced"].any() else [], object)
     if len(organs):
         runs = chosen.groupby(chosen["cohort"].searchsorted(chosen["cohort"]) // _SAMPLES_PER_TASK)
-        calls = [
-            partial(_levels, files, blocks_with_keys(build.lake, rows["block"]), rows) for _, rows in runs
-        ]
+        calls = [partial(_levels, files, blocks_with_keys(build.lake, run["block"]), run) for _, run in runs]
         typical, high = np.concatenate(list(build.map("tissue profiles", calls)), axis=1)
         series, is_tumour, is_sequenced = (
             cohorts[n].to_numpy() for n in ("series", "is_tumour", "is_sequenced")
@@ -70,16 +75,24 @@ def _fit(build: Build, files: ReferenceFiles, out: Output) -> dict[str, object]:
     return {"reference": files.key, "organs": organs.tolist()}
 
 
-def _sketch(files: ReferenceFiles, block: Part, ids: list[str]) -> pd.DataFrame:
-    reference, frames = files.load(), []
+def _sketch(
+    files: ReferenceFiles, block: Part, ids: list[str]
+) -> list[tuple[pd.Series, np.ndarray, np.ndarray]]:
+    """For each gene list: the samples, their sketches, and which were sequenced."""
+    universe, found = files.gene_ids()[: files.part.value["n_universe"]], []
     for chunk in read_samples(files.storage, block, ids):
         logs = as_logs(chunk.values)
-        sketches = log_sketches(align(logs, chunk.gene_ids, reference.gene_ids[: reference.n_universe]))
+        steps = (shortened(log_sketches(align(logs, chunk.gene_ids, universe))) / _SKETCH_STEP).round()
         is_sequenced = as_tpm(logs, np.empty(0, int))[1]
-        frames.append(
-            pd.DataFrame(shortened(sketches), chunk.samples["sample_id"]).assign(is_sequenced=is_sequenced)
-        )
-    return pd.concat(frames)
+        found.append((chunk.samples["sample_id"], (steps * _SKETCH_STEP).astype(np.float16), is_sequenced))
+    return found
+
+
+def _homes(build: Build, sketches: np.ndarray, representatives: np.ndarray) -> np.ndarray:
+    """Each sample's nearest representative."""
+    centres = sketches[representatives]
+    runs = np.array_split(sketches, -(-len(sketches) // _SKETCHES_PER_TASK))
+    return np.concatenate(list(build.map("sketches", [partial(closest, run, centres) for run in runs])))
 
 
 def _chosen(members: pd.DataFrame, reference: Reference, ontology: Ontology) -> pd.DataFrame:
@@ -107,7 +120,7 @@ def _chosen(members: pd.DataFrame, reference: Reference, ontology: Ontology) -> 
 
 def _levels(files: ReferenceFiles, blocks: Sequence[Part], samples: pd.DataFrame) -> np.ndarray:
     """Typical and high x cohorts x the reference's genes."""
-    gene_ids = files.load().gene_ids
+    gene_ids = files.gene_ids()
     values = gather_samples(files.storage, blocks, samples["sample_id"].tolist(), gene_ids)
     rows = samples.groupby("cohort").indices.values()
     return np.stack(

@@ -89,7 +89,10 @@ class Syllabus(NamedTuple):
     def sides(self, question: int) -> np.ndarray:
         """Masks of the samples that a question should, and should not, say yes to."""
         cohorts = self.samples["cohort"].to_numpy()
-        return np.array([np.isin(cohorts, self.questions[side].iat[question]) for side in ("yes", "no")])
+        is_on = np.zeros((2, len(cohorts)), bool)
+        for row, side in zip(is_on, ("yes", "no"), strict=True):
+            row[self.questions[side].to_numpy()[question]] = True
+        return is_on.take(cohorts, axis=1)
 
 
 def class_members(classes: np.ndarray, n_classes: int) -> Membership:

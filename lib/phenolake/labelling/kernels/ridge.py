@@ -87,19 +87,3 @@ def against_controls(
         np.repeat([_NUISANCE_WEIGHT, _CONTRAST_WEIGHT], sizes),
     )
     return baselines, values - origins[study_of], known
-
-
-def linear_scores(
-    values: np.ndarray, slopes: np.ndarray, origins: np.ndarray, slope_of: np.ndarray
-) -> np.ndarray:
-    """Samples x origins: (values - origin) . the row of `slopes` that `slope_of` gives for that origin.
-
-    The genes that a sample has stand in for those that it lacks, so that lacking genes does not look normal.
-    """
-    missing, slopes = np.isnan(values), slopes.astype(float)
-    offsets, sizes = slopes[slope_of] * origins, slopes**2
-    scores = (np.where(missing, 0, values).astype(float) @ slopes.T)[:, slope_of] - offsets.sum(axis=1)
-    gaps = np.flatnonzero(missing.any(axis=0))
-    lacks = missing[:, gaps].astype(float)
-    kept = 1 - lacks @ sizes[:, gaps].T / np.maximum(sizes.sum(axis=1), 1e-300)
-    return (scores + lacks @ offsets[:, gaps].T) / np.maximum(kept, 0.25)[:, slope_of]

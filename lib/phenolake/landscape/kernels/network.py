@@ -38,12 +38,13 @@ def tissue_correlations(
     used, places = np.unique(typical, return_inverse=True)
     mean = (sums / n_genes)[used, None].astype(np.float32)
     length = np.sqrt(np.maximum(squares - sums**2 / n_genes, 1e-12))[used, None].astype(np.float32)
-    total = np.zeros((len(tissues), len(tissues)))
+    products = np.zeros((len(used), len(used)), np.float32)
     for block in blocks():
         units = np.ascontiguousarray((fill_with_means(block).take(used, axis=1).T - mean) / length)
-        for run in places.reshape(typical.shape).T:
-            rows = units[run]
-            total += rows @ rows.T
+        products += units @ units.T
+    total = np.zeros((len(tissues), len(tissues)))
+    for run in places.reshape(typical.shape).T:
+        total += products[np.ix_(run, run)]
     return (total / runs).clip(-1, 1)
 
 

@@ -44,10 +44,8 @@ def site_levels(ranks: np.ndarray, profiles: Profiles, sites: Membership) -> dic
     """
     levels, _ = _means(level_of(ranks.T.astype(np.float64)), profiles.samples)
     levels -= _platform_offsets(levels, profiles)
-    units, unit = np.unique(
-        np.column_stack([sites.owners, profiles.series[sites.members]]), axis=0, return_inverse=True
-    )
-    by_series, _ = _means(levels, Membership.from_pairs(unit.ravel(), sites.members, len(units), len(levels)))
+    units, unit = _distinct_pairs(sites.owners, profiles.series[sites.members])
+    by_series, _ = _means(levels, Membership.from_pairs(unit, sites.members, len(units), len(levels)))
     of_site = Membership.from_pairs(units[:, 0], np.arange(len(units)), len(sites), len(units))
     means, n_series = _means(by_series, of_site)
     highest = np.fmax.reduceat(by_series, of_site.offsets[:-1])
@@ -76,12 +74,8 @@ def _platform_offsets(levels: np.ndarray, profiles: Profiles) -> np.ndarray:
     That is its median difference from the platform with the most phenotypes, over the phenotypes that both have.
     One difference of 0 joins them, so that a single shared phenotype counts half.
     """
-    kinds, kind = np.unique(
-        np.column_stack([profiles.platform, profiles.phenotype]), axis=0, return_inverse=True
-    )
-    means, _ = _means(
-        levels, Membership.from_pairs(kind.ravel(), np.arange(len(levels)), len(kinds), len(levels))
-    )
+    kinds, kind = _distinct_pairs(profiles.platform, profiles.phenotype)
+    means, _ = _means(levels, Membership.from_pairs(kind, np.arange(len(levels)), len(kinds), len(levels)))
     platforms, phenotypes = kinds.T
     anchor = np.flatnonzero(platforms == np.bincount(platforms).argmax())
     offsets = np.zeros((platforms.max() + 1, levels.shape[1]))
@@ -91,6 +85,12 @@ def _platform_offsets(levels: np.ndarray, profiles: Profiles) -> np.ndarray:
         differences = means[own[here]] - means[anchor[there]]
         offsets[platform] = quantile(np.vstack([differences, offsets[platform]]), 0.5)
     return offsets[profiles.platform]
+
+
+def _distinct_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs x 2 in order, and each pair's place among them. np.unique is slow on rows."""
+    distinct, places = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
+    return np.column_stack([distinct >> 32, distinct & 0xFFFFFFFF]), places
 
 
 def _means(values: np.ndarray, groups: Membership) -> tuple[np.ndarray, np.ndarray]:

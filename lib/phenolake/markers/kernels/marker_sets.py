@@ -16,15 +16,24 @@ def size_grid(largest: int) -> np.ndarray:
     return np.unique(np.geomspace(2, largest, 1 + int(np.ceil(2 * np.log2(largest / 2)))).round().astype(int))
 
 
-def spread_subsample(member: np.ndarray, series: np.ndarray, hashes: np.ndarray, size: int) -> np.ndarray:
-    """About a quarter members and the rest others, each taken from their series in turn, in order of hash."""
-    by_series = np.lexsort((hashes, series))
-    sides = []
-    for samples in (by_series[member[by_series]], by_series[~member[by_series]]):
-        turn = np.arange(len(samples)) - np.searchsorted(series[samples], series[samples])
-        sides.append(samples[np.lexsort((hashes[samples], turn))])
-    members = sides[0][: max(size // 4, size - len(sides[1]))]
-    return np.sort(np.concatenate([members, sides[1][: size - len(members)]]))
+class Subsampler:
+    """Samples prepared once, to draw for any number of concepts."""
+
+    def __init__(self, series: np.ndarray, hashes: np.ndarray) -> None:
+        self._order = np.lexsort((hashes, series))
+        self._series, self._hashes = series, hashes
+
+    def draw(self, member: np.ndarray, size: int) -> np.ndarray:
+        """About a quarter members and the rest others, each taken from their series in turn, in order of hash."""
+        is_member = member[self._order]
+        members = self._first(self._order[is_member], max(size // 4, size - int(np.count_nonzero(~member))))
+        return np.sort(np.concatenate([members, self._first(self._order[~is_member], size - len(members))]))
+
+    def _first(self, samples: np.ndarray, count: int) -> np.ndarray:
+        places = np.arange(len(samples))
+        turn = places - np.maximum.accumulate(places * (np.diff(self._series[samples], prepend=-1) != 0))
+        early = np.flatnonzero(turn <= np.bincount(turn).cumsum().searchsorted(count))
+        return samples[early[np.lexsort((self._hashes[samples[early]], turn[early]))[:count]]]
 
 
 def hit_and_miss_aucs(

@@ -6,9 +6,9 @@ if it agrees better, or moves further, than these studies' disagreement explains
 """
 
 import numpy as np
-import scipy
 
 from phenolake.stats.random_effects import Pooled
+from phenolake.stats.t_tail import two_sided_p
 
 PRIOR_DF = 30
 """How many studies all the genes together count for. benchmarks/accuracy_effects.py checks it on shuffled labels."""
@@ -21,4 +21,4 @@ def pooled_test(effects: np.ndarray, variances: np.ndarray, pooled: Pooled) -> t
     weights = 1 / (variances + (PRIOR_DF * typical + own_df * pooled.tau2) / (PRIOR_DF + own_df))
     with np.errstate(invalid="ignore"):
         t = np.abs(np.nansum(weights * effects, axis=0)) / np.sqrt(np.nansum(weights, axis=0))
-    return t, np.where(own_df > 0, 2 * scipy.special.stdtr(PRIOR_DF + own_df, -t), 1)
+    return t, np.where(own_df > 0, two_sided_p(t, PRIOR_DF + own_df), 1)

@@ -1,14 +1,16 @@
 """A sample whose sex contradicts its sheet, its organ, or its subject's other samples."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from phenolake.labelling.kernels.sex import FEMALE, MALE, XIST_ON, Y_OFF, Y_ON
 from phenolake.labelling.sample_facts import NORMAL
-from phenolake.qc.results import Finding, Outcome, each_row
+from phenolake.qc.columns import Columns, among, groups_of
+from phenolake.qc.results import Finding, Outcome
 from phenolake.text.ontology import Ontology
 
 _SYSTEMS = {"male reproductive system": MALE, "female reproductive system": FEMALE}
@@ -17,48 +19,47 @@ _BOTH = "both"
 _WEAK_Y, _OVER_THE_WOMEN, _FEWEST_WOMEN = 0.5, 0.3, 3
 
 
-def check_sex(samples: pd.DataFrame, ontology: Ontology) -> Outcome:
-    organs = {tissue: _sex_of_organ(tissue, ontology) for tissue in samples["stated_tissue_id"].unique()}
-    expected = samples["stated_sex"].mask(
-        samples["stated_sex"] == "", samples["stated_tissue_id"].map(organs)
-    )
-    samples = samples.assign(expected=expected, sex=_sex_in_cohort(samples))
-    samples = samples[samples["sex"] != ""]
-    is_wrong = (samples["expected"] != "") & (samples["sex"] != samples["expected"])
+def check_sex(samples: Columns, ontology: Ontology) -> Outcome:
+    of_organ = np.array([_sex_of_organ(tissue, ontology) for tissue in samples["stated_tissue_id"]], object)
+    expected = np.where(samples["stated_sex"] == "", of_organ, samples["stated_sex"])
+    sex, subjects = _sex_in_cohort(samples), samples["subject"]
+    samples, is_expected = samples.assign(expected=expected, sex=sex), (sex != "") & (expected != "")
     # A pooled sample has both, so only the sheet's own word makes that a finding.
-    is_wrong &= (samples["sex"] != _BOTH) | (samples["stated_sex"] != "")
-    findings = list(_against_the_sheet(samples[is_wrong], ontology))
+    is_wrong = is_expected & (sex != expected) & ((sex != _BOTH) | (samples["stated_sex"] != ""))
+    findings = list(_against_the_sheet(samples, is_wrong, ontology))
 
-    known = samples[(samples["subject"] != "") & (samples["sex"] != _BOTH)]
-    men, women = (set(known["subject"][known["sex"] == sex]) for sex in (MALE, FEMALE))
-    unexplained = (men & women) - set(samples["subject"][is_wrong])
-    for _, own in known[known["subject"].isin(unexplained)].groupby("subject"):
-        findings += _against_the_subject(own)
-    repeated = known.index[known["subject"].duplicated(keep=False)]
-    return Outcome(findings, len(samples.index[samples["expected"] != ""].union(repeated)))
+    is_known = (subjects != "") & among(sex, (MALE, FEMALE))
+    men, women = (set(subjects[is_known & (sex == one)]) for one in (MALE, FEMALE))
+    for subject in sorted((men & women) - set(subjects[is_wrong])):
+        findings += _against_the_subject(samples.take(is_known & (subjects == subject)))
+    repeated = {subject for subject, count in Counter(subjects[is_known]).items() if count > 1}
+    return Outcome(findings, int(np.count_nonzero(is_expected | (is_known & among(subjects, repeated)))))
 
 
+@lru_cache(maxsize=4096)
 def _sex_of_organ(tissue_id: str, ontology: Ontology) -> str:
     sexes = {_SYSTEMS.get(ontology.name(above)) for above in ontology.ancestors(tissue_id)} - {None}
     return str(sexes.pop()) if len(sexes) == 1 else ""
 
 
-def _sex_in_cohort(samples: pd.DataFrame) -> pd.Series:
-    sex, xist, y = samples["sex"], samples["xist"], samples["y"]
+def _sex_in_cohort(samples: Columns) -> np.ndarray:
+    sex, xist, y = samples["sex"].copy(), samples["xist"], samples["y"]
     women = y[sex == FEMALE]
     if len(women) >= _FEWEST_WOMEN:
-        has_y = (y >= max(_WEAK_Y, women.median() + _OVER_THE_WOMEN)) & ~(xist >= XIST_ON)
-        sex = sex.mask((sex == "") & has_y & (samples["stated_sex"] == FEMALE), MALE)
+        has_y = (y >= max(_WEAK_Y, float(np.median(women)) + _OVER_THE_WOMEN)) & ~(xist >= XIST_ON)
+        sex[(sex == "") & has_y & (samples["stated_sex"] == FEMALE)] = MALE
     # With no XIST to go by, a man's tumour without Y is taken to have lost it.
-    of_a_man = samples["subject"].isin(set(samples.loc[sex == MALE, "subject"]) - {""})
+    of_a_man = among(samples["subject"], set(samples["subject"][sex == MALE]) - {""})
     may_be_tumour = (samples["stated_status"] != NORMAL) & samples["may_be_tumour"]
-    sex = sex.mask((sex == FEMALE) & xist.isna() & may_be_tumour & of_a_man, "")
-    return sex.mask((xist >= XIST_ON) & (y >= Y_ON), _BOTH)
+    sex[(sex == FEMALE) & np.isnan(xist) & may_be_tumour & of_a_man] = ""
+    sex[(xist >= XIST_ON) & (y >= Y_ON)] = _BOTH
+    return sex
 
 
-def _against_the_sheet(wrong: pd.DataFrame, ontology: Ontology) -> Iterator[Finding]:
-    by_mistake = wrong.groupby(["expected", "sex"])["sample_id"].agg(list).to_dict()
-    for sample in each_row(wrong):
+def _against_the_sheet(samples: Columns, is_wrong: np.ndarray, ontology: Ontology) -> Iterator[Finding]:
+    ids, expected, sex = (samples[name][is_wrong] for name in ("sample_id", "expected", "sex"))
+    by_mistake = {mistake: ids[rows].tolist() for mistake, rows in groups_of(expected, sex).items()}
+    for sample in samples.where(is_wrong):
         said = f"Stated {sample.stated_sex or ontology.name(sample.stated_tissue_id)}, but"
         if sample.sex == _BOTH:
             text = f"{said} has both XIST and Y genes, as two people's RNA would: {_evidence(sample)}."
@@ -70,12 +71,13 @@ def _against_the_sheet(wrong: pd.DataFrame, ontology: Ontology) -> Iterator[Find
         yield Finding(sample.sample_id, "sex", text, sample.expected, sample.sex, partner)
 
 
-def _against_the_subject(own: pd.DataFrame) -> Iterator[Finding]:
+def _against_the_subject(own: Columns) -> Iterator[Finding]:
     """The samples of the rarer sex; all of them where there is no telling."""
-    counts = own["sex"].value_counts()
-    for sample in each_row(own[own["sex"].map(counts) == counts.min()]):
-        others = own[own["sex"] != sample.sex]
-        other = others["sample_id"].iloc[0]
+    counts = Counter(own["sex"])
+    rarest = [sex for sex, count in counts.items() if count == min(counts.values())]
+    for sample in own.where(among(own["sex"], rarest)):
+        others = own["sample_id"][own["sex"] != sample.sex]
+        other = others[0]
         more = f" and {len(others) - 1} more" if len(others) > 1 else ""
         text = (
             f"Looks {sample.sex}, unlike {other}{more} of the same subject, "

@@ -1,6 +1,7 @@
 """A sample of another organ than its sheet says. The reference has a vote, and so has the cohort itself."""
 
-from typing import NamedTuple
+from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,10 @@ import pandas as pd
 from phenolake.labelling.identity.identifier import Identified
 from phenolake.labelling.identity.syllabus import organ_of
 from phenolake.labelling.sample_facts import CELL_LINE, TUMOUR
+from phenolake.qc.columns import Columns, by_group, groups_of
 from phenolake.qc.kernels.closeness import Nearest, from_centres
 from phenolake.qc.organs import agreement, are_kin, regions_among
-from phenolake.qc.results import Finding, Outcome, each_row
+from phenolake.qc.results import Finding, Outcome
 from phenolake.text.ontology import Ontology
 
 # Another organ's least probability, and the most that the stated one may have: with nothing else to go by; where
@@ -19,6 +21,7 @@ _ALONE, _AMONG_PEERS, _SECONDED, _APART = (0.9, 0.01), (0.9, 0.1), (0.5, 0.3), (
 _APART_BY, _NEARER_BY = 2.5, 1.5
 _MOSTLY, _FEWEST_PEERS = 0.8, 4
 _PARTNERS_NAMED = 3
+_BY_SAMPLE = ("stated", "p_stated", "likeliest", "other", "p_other")
 
 
 class Tissues(NamedTuple):
@@ -37,15 +40,17 @@ class Tissues(NamedTuple):
 
     @classmethod
     def of(
-        cls, samples: pd.DataFrame, identified: Identified, classes: pd.DataFrame, ontology: Ontology
+        cls, tissues: pd.Series, identified: Identified, classes: pd.DataFrame, ontology: Ontology
     ) -> "Tissues":
-        tissues, ids = samples["stated_tissue_id"], np.append(classes["concept_id"].to_numpy(object), "")
+        ids = np.append(classes["concept_id"].to_numpy(object), "")
         may_be, is_allowed = agreement(tissues, classes["concept_id"], ontology)
         p = np.pad(identified.probabilities * classes["is_organ"].to_numpy(bool), ((0, 0), (0, 1)))
         is_known = (may_be & identified.offered).any(axis=1)
         p_stated = np.where(is_known, (identified.probabilities * may_be).sum(axis=1), np.nan)
         others = p * ~np.pad(is_allowed, ((0, 0), (0, 1)))
-        stated = tissues.map({one: one and organ_of(one, ontology) for one in tissues.unique()}).to_numpy()
+        stated = tissues.map({one: one and organ_of(one, ontology) for one in tissues.unique()}).to_numpy(
+            object
+        )
         return cls(
             stated,
             p_stated,
@@ -56,46 +61,50 @@ class Tissues(NamedTuple):
             ontology,
         )
 
-    def strangers(self, samples: pd.DataFrame, asked: pd.Series) -> list[Finding]:
+    def take(self, rows: np.ndarray) -> "Tissues":
+        return self._replace(**{name: getattr(self, name)[rows] for name in _BY_SAMPLE})
+
+    def strangers(self, samples: Columns, asked: np.ndarray) -> list[Finding]:
         """Where no tissue is stated and nearly all samples are of one organ, those that are clearly of another."""
-        is_silent = asked.to_numpy() & (self.stated == "") & (samples["stated_cell_type_id"] == "").to_numpy()
-        counts = pd.Series(self.likeliest[is_silent]).value_counts()
-        if counts.empty or counts.iloc[0] < max(_FEWEST_PEERS, _MOSTLY * is_silent.sum()):
+        is_silent = asked & (self.stated == "") & (samples["stated_cell_type_id"] == "")
+        ((organ, count),) = Counter(self.likeliest[is_silent]).most_common(1) or [("", 0)]
+        if count < max(_FEWEST_PEERS, _MOSTLY * is_silent.sum()):
             return []
-        usual, findings = self.ontology.name(counts.index[0]), []
-        for row in np.flatnonzero(is_silent & (self.other != counts.index[0]) & (self.p_other >= _ALONE[0])):
+        usual, findings = self.ontology.name(organ), []
+        for row in np.flatnonzero(is_silent & (self.other != organ) & (self.p_other >= _ALONE[0])):
             found, p = self.ontology.name(self.other[row]), min(self.p_other[row], 0.99)
-            text = (
-                f"Looks like {found} (probability {p:.2f}), while {counts.iloc[0]} others look like {usual}."
-            )
-            findings.append(Finding(samples["sample_id"].iat[row], "outlier", text, found=found, value=p))
+            text = f"Looks like {found} (probability {p:.2f}), while {count} others look like {usual}."
+            findings.append(Finding(samples["sample_id"][row], "outlier", text, found=found, value=p))
         return findings
 
 
 def contradicted(
-    samples: pd.DataFrame, tissues: Tissues, sketches: np.ndarray, neighbours: Nearest, asked: pd.Series
-) -> pd.DataFrame:
+    samples: Columns, tissues: Tissues, sketches: np.ndarray, neighbours: Nearest, asked: np.ndarray
+) -> Columns:
     """By sample, whether it `is_checked`; the organ `found` in place of the stated one, or ""; and the evidence."""
     stated, p_stated, p_other = tissues.stated, tissues.p_stated, tissues.p_other
-    is_asked = (asked & (samples["stated_material"] != CELL_LINE)).to_numpy() & (stated != "")
-    groups, organs = pd.factorize(pd.Series(stated).where(is_asked).to_numpy())
-    distances = np.pad(from_centres(sketches, groups), ((0, 0), (0, 1)), constant_values=np.inf)
+    is_asked = asked & (samples["stated_material"] != CELL_LINE) & (stated != "")
+    groups, organs = pd.factorize(np.where(is_asked, stated, np.nan))
+    distances = np.column_stack([from_centres(sketches, groups), np.full(len(groups), np.inf)])
     rows = np.arange(len(samples))
     own, distances[rows, groups] = distances[rows, groups], np.inf
     closest, to_closest = distances.argmin(axis=1), distances.min(axis=1)
 
-    peers = pd.DataFrame({"distance": own, "is_right": p_stated > p_other}).groupby(groups)
-    usual = peers["distance"].transform("median").to_numpy()
-    n_right, n_peers = (peers["is_right"].transform(how).to_numpy() for how in ("sum", "size"))
+    peers = list(groups_of(groups).values())
+    usual = by_group(np.median, own, peers)
+    n_right, n_peers = by_group(np.sum, p_stated > p_other, peers), by_group(len, own, peers)
     is_apart, has_peers = own > _APART_BY * usual, (n_right > 0) & (2 * n_right >= n_peers - 1)
     organs = np.append(organs, "")
-    radius = peers["distance"].median().reindex(closest).to_numpy()
-    is_nearer = np.where(np.isfinite(own), own > _NEARER_BY * to_closest, to_closest < _APART_BY * radius)
+    radii = np.full(len(organs), np.nan)
+    radii[groups[is_asked]] = usual[is_asked]
+    is_nearer = np.where(
+        np.isfinite(own), own > _NEARER_BY * to_closest, to_closest < _APART_BY * radii[closest]
+    )
     is_backed = is_apart | (is_nearer & (organs[closest] == tissues.other))
     near = np.where(np.isfinite(neighbours.distances), stated[neighbours.rows], "")
     is_among = (near[:, 0] != "") & (near[:, 0] != stated) & (near[:, 1:] == near[:, :1]).any(axis=1)
     is_among &= (near[:, :1] == near[neighbours.rows[:, 0]]).sum(axis=1) >= 2
-    n_at_home = pd.Series(near[:, 0] == stated).groupby(groups).transform("sum").to_numpy()
+    n_at_home = by_group(np.sum, near[:, 0] == stated, peers)
     is_astray = is_among & (n_at_home >= np.maximum(_FEWEST_PEERS, 0.7 * n_peers))
     is_kin = [are_kin(*pair, tissues.ontology) for pair in zip(stated, tissues.other, strict=True)]
     is_seconded = is_among & (near[:, 0] == tissues.other) & ~np.array(is_kin)
@@ -114,7 +123,7 @@ def contradicted(
         is_vague = not (is_nearer[row] or is_astray[row]) and not tissues.regions.isdisjoint(
             [stated[row], found[row]]
         )
-        if is_vague or _is_tumours_doing(samples.iloc[row], found[row], is_plain[row], tissues.ontology):
+        if is_vague or _is_tumours_doing(samples.row(row), found[row], is_plain[row], tissues.ontology):
             found[row] = ""
     columns = {
         "is_checked": is_asked & (~np.isnan(p_stated) | np.isfinite(own)),
@@ -122,40 +131,37 @@ def contradicted(
         "p": np.where(found == tissues.other, np.minimum(p_other, 0.99), np.nan),
         "is_nearer": (is_nearer & (found == organs[closest])) | (is_among & (found == near[:, 0])),
         "is_at_home": np.isfinite(own) & ~is_nearer,
-        "evidence": "",
+        "evidence": np.full(len(found), "", object),
     }
-    return pd.DataFrame(columns)
+    return Columns(**columns)
 
 
-def _is_tumours_doing(sample: pd.Series, found: str, is_plain: bool, ontology: Ontology) -> bool:
+def _is_tumours_doing(sample: Any, found: str, is_plain: bool, ontology: Ontology) -> bool:
     """Tumours of kindred organs look alike; and colon cancer may have been sampled in the liver."""
-    if sample["stated_status"] != TUMOUR:
+    if sample.stated_status != TUMOUR:
         return False
     disease, names = (
-        sample["stated_disease_id"],
+        sample.stated_disease_id,
         {f"{ontology.name(found)} {head}" for head in ("cancer", "neoplasm")},
     )
     has_spread = any(ontology.name(concept) in names for concept in (disease, *ontology.ancestors(disease)))
-    return has_spread or (not is_plain and are_kin(sample["stated_tissue_id"], found, ontology))
+    return has_spread or (not is_plain and are_kin(sample.stated_tissue_id, found, ontology))
 
 
-def tissue_findings(samples: pd.DataFrame, tissues: Tissues, swaps: pd.DataFrame) -> Outcome:
-    wrong = swaps.join(samples[["sample_id", "stated_tissue"]]).assign(
-        organ=tissues.stated, p_stated=tissues.p_stated
-    )
-    wrong = wrong[wrong["found"] != ""]
-    by_mistake, findings = wrong.groupby(["organ", "found"]).groups, []
-    for sample in each_row(wrong):
+def tissue_findings(samples: Columns, tissues: Tissues, swaps: Columns) -> Outcome:
+    samples = samples.assign(**swaps.arrays, organ=tissues.stated, p_stated=tissues.p_stated)
+    by_mistake, findings = groups_of(tissues.stated, swaps["found"]), []
+    for sample in samples.where(swaps["found"] != ""):
         found, evidence = tissues.ontology.name(sample.found), [sample.evidence] * bool(sample.evidence)
         if not np.isnan(sample.p):
             against = "" if np.isnan(sample.p_stated) else f", against {sample.p_stated:.2f}"
             evidence.append(f"probability {sample.p:.2f}{against}")
-        evidence += [f"it is nearer to the cohort's {found} samples"] * sample.is_nearer
+        evidence += [f"it is nearer to the cohort's {found} samples"] * bool(sample.is_nearer)
         text = f"Stated {sample.stated_tissue}, but looks like {found} ({'; '.join(evidence)})."
         # Tubes that are handled one after the other are the likeliest to be swapped.
         reverse = np.array(by_mistake.get((sample.found, sample.organ), []), int)
-        partners = wrong["sample_id"][
-            reverse[np.abs(reverse - sample.Index).argsort()[:_PARTNERS_NAMED]]
+        partners = samples["sample_id"][
+            reverse[np.abs(reverse - sample.row).argsort()[:_PARTNERS_NAMED]]
         ].tolist()
         if partners:
             text += f" It may be swapped with {' or '.join(partners)}, where the mistake is the opposite."

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phenolake.stats.cells import search_cells
+from phenolake.stats.membership import Membership
+
 # A sketch of k numbers has an error of sqrt(2 / k) of the distance: 3.6%, or 10% once shortened.
 SKETCH_SIZE, SHORT_SKETCH_SIZE = 1536, 192
 N_NEAREST = 3
@@ -64,6 +67,25 @@ def nearest(sketches: np.ndarray, others: np.ndarray, itself: np.ndarray) -> Nea
             found.distances[start + rows, place] = np.where(np.isinf(distances[rows, best]), np.inf, exact)
             distances[rows, best] = np.inf
     return found
+
+
+def closest(sketches: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The row of each sketch's nearest centre."""
+    halves, n_parts = np.square(centres).sum(axis=1) / 2, -(-len(sketches) * len(centres) // _PAIRS_AT_ONCE)
+    parts = np.array_split(sketches, n_parts)
+    return np.concatenate([(part @ centres.T - halves).argmax(axis=1) for part in parts], dtype=np.int32)
+
+
+def nearest_in_cells(
+    sketches: np.ndarray, others: np.ndarray, itself: np.ndarray, centres: np.ndarray, cells: Membership
+) -> Nearest:
+    """As `nearest`, among those of the others that are filed under the centres closest to each sketch."""
+    halves, step, found = np.square(centres).sum(axis=1) / 2, max(1, _PAIRS_AT_ONCE // 2 // len(centres)), []
+    for start in range(0, len(sketches), step):
+        part, own = sketches[start : start + step], itself[start : start + step]
+        found.append(search_cells(part, part @ centres.T - halves, cells, [others], N_NEAREST, own))
+    rows, distances = map(np.vstack, zip(*found, strict=True))
+    return Nearest(rows, distances.astype(float))
 
 
 def are_duplicates(distances: np.ndarray, spacing: np.ndarray) -> np.ndarray:

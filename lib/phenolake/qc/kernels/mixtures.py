@@ -59,6 +59,8 @@ def find_mixtures(
     for tissue in np.unique(own):
         levels[own == tissue] = _marker_levels(profiles, clear[own == tissue], tissue, fewest[own == tissue])
     rows = np.flatnonzero(levels.any(axis=1))
+    if not len(rows):
+        return Mixtures(levels, np.zeros_like(levels))
     allowed = profiles.tissue == own[rows, None]
     allowed[:, :n_tissues] |= (levels[rows] > 0) | profiles.is_ordinary
     shares = np.zeros_like(levels)

@@ -108,6 +108,7 @@ def test_shards_change_no_effect_or_level(tmp_path, monkeypatch):
     assert project.table("disease_markers")["n_series"].median() == 6
     monkeypatch.setattr(disease_markers, "_DISEASES_PER_TASK", 1)
     monkeypatch.setattr(gene_levels, "_VALUES_PER_SHARD", 3000)
+    monkeypatch.setattr(gene_levels, "_FEWEST_IN_A_SHARD", 1)
     project.rebuild(tmp_path / "sharded")
     assert len(open_lake(tmp_path / "sharded").parts("gene_levels")) > 2
     assert_same_lakes(project.lake, tmp_path / "sharded")
