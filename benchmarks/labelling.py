@@ -1,23 +1,22 @@
-"""`phenolake label` against singler and against bare imports, on a simulated reference of the papers' scale.
+"""`phenolake label` against singler, and its memory by the file's size, on a simulated reference of the papers' scale.
 
 python -m benchmarks.labelling DIR [--no-singler]
 """
 
 import argparse
 import os
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from benchmarks.measuring import PHENOLAKE, quickest, report
+from benchmarks.measuring import PHENOLAKE, measure, quickest
 from benchmarks.paper_scale import Project, Scale
 from phenolake.simulation import files
 from phenolake_jobs import rebuild
 
-N_QUERIES = 2000
+N_QUERIES = 10_000
+SIZES_FOR_MEMORY = (2_500, N_QUERIES, 2 * N_QUERIES)
 SINGLER_LABELS = 47
 
 
@@ -43,24 +42,24 @@ def main() -> None:
     arguments = parser.parse_args()
     project = Project(arguments.folder, Scale())
     rebuild(project.config if project.config.exists() else project.write(), quiet=True)
-    design = project.design("query", N_QUERIES, 50)
-    values, many, one = (
-        project.values(design),
-        project.folder / "queries.parquet",
-        project.folder / "query.tsv",
+    values, path = project.values(project.design("query", N_QUERIES, 250)), project.folder / "queries.parquet"
+    label = [*PHENOLAKE, "label", "--lake", project.folder / "lake", path]
+    seconds = {}
+    for size in SIZES_FOR_MEMORY:
+        rows = [values[number % N_QUERIES] for number in range(size)]
+        files.write_expression(path, project.world.gene_ids, [f"S{number}" for number in range(size)], rows)
+        os.sync()
+        print(f"{size:,} samples: {measure(label).peak_gb['driver']:.2f} GB", flush=True)
+        if size == N_QUERIES:
+            seconds = {view: quickest([*label, view], times=3) for view in ("--calls", "--summary")}
+    path.unlink()
+    theirs = (
+        np.nan if arguments.no_singler else singler_seconds(project, values, len(os.sched_getaffinity(0)))
     )
-    files.write_expression(many, project.world.gene_ids, design["sample_id"].tolist(), values)
-    pd.DataFrame({"gene": project.world.symbols, "query": values[0]}).to_csv(one, sep="\t", index=False)
-
-    label = [*PHENOLAKE, "label", "--lake", project.folder / "lake"]
-    imports = quickest([sys.executable, "-c", "import numpy, pandas, pyarrow"])
-    report("label one sample, cold", quickest([*label, one]), "the imports", imports)
-    ours = quickest([*label, many], times=3)
-    if arguments.no_singler:
-        print(f"label {N_QUERIES} samples: {ours:.2f} s")
-    else:
-        theirs = singler_seconds(project, values, len(os.sched_getaffinity(0)))
-        print(f"label {N_QUERIES} samples: {ours:.2f} s; singler {theirs:.1f} s; {theirs / ours:.1f}x")
+    for view, ours in seconds.items():
+        print(
+            f"label {view}, {N_QUERIES:,} samples: {ours:.2f} s; singler {theirs:.1f} s; {theirs / ours:.1f}x"
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Numba compilation that is cached on disk and put off until a loop is first called."""
 
+import sys
 from collections.abc import Callable
 from functools import cached_property, partial, update_wrapper
 from types import FunctionType
@@ -12,6 +13,8 @@ R = TypeVar("R")
 
 # Importing numba and loading a cached loop takes about as long as this many interpreted steps.
 _STEPS_WORTH_COMPILING = 1_200_000
+# And one more loop, once numba is there.
+_STEPS_WORTH_LOADING = 20_000
 
 
 class Loop(Generic[P, R]):
@@ -33,7 +36,8 @@ class Loop(Generic[P, R]):
     def repays(self, steps: int) -> bool:
         """Whether it is time to compile, now that this much more would have to be done without."""
         self._interpreted_steps += steps
-        return "native" in self.__dict__ or self._interpreted_steps > _STEPS_WORTH_COMPILING
+        enough = _STEPS_WORTH_LOADING if "numba" in sys.modules else _STEPS_WORTH_COMPILING
+        return "native" in self.__dict__ or self._interpreted_steps > enough
 
     @cached_property
     def native(self) -> Callable[P, R]:

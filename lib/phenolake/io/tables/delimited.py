@@ -9,7 +9,6 @@ from itertools import groupby
 from typing import IO, Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from phenolake.errors import InputError
@@ -103,15 +102,12 @@ class Delimited:
         rows = [line.split(self.separator, first) for line in text.removesuffix("\n").split("\n")]
         if any(len(row) <= first or not all(map(_PLAIN_TEXT.fullmatch, row[:first])) for row in rows):
             return []
-        cells = pc.split_pattern(pa.array([row[first] for row in rows], pa.string()), self.separator)
-        if pc.list_value_length(cells).unique().to_pylist() != [len(numbers)]:
-            return []
-        values = plain_numbers(cells.flatten(), len(numbers))
+        values = plain_numbers([row[first] for row in rows], self.separator, len(numbers))
         if values is None:
             return []
         quote = '"' * self.quoted
         labels = [pa.array([row[index].strip(quote) for row in rows], pa.string()) for index in texts]
-        by_column = pa.array(values.T.ravel())
+        by_column = pa.array(values.ravel())
         return [*labels, *(by_column.slice(start, len(rows)) for start in range(0, values.size, len(rows)))]
 
     def _split(self, text: str, wanted: Sequence[int], first_line: int, quotes: int) -> list[Cells]:

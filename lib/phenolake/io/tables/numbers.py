@@ -1,6 +1,7 @@
 """Cells as numbers, however they were spelled."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from phenolake.errors import InputError
 from phenolake.io.tables.cells import DASHES, NO_NUMBER, Cells, as_text, holds_numbers
 
 _USUAL_MISSING = ["", "NA", "null"]
+_CELLS_IN_CACHE = 2**18
 _EVIDENCE_CELLS = 50_000
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 BOUND = "^[<>\u2264\u2265]=? *"
@@ -60,14 +62,25 @@ def as_numbers(
     return values, words if words.any() else None
 
 
-def plain_numbers(cells: pa.Array, width: int) -> np.ndarray | None:
-    """Rows x `width` float32, from cells in that order; None if any needs the care of `as_numbers`."""
-    if _has_points_for_thousands(cells.take(np.arange(width - 1, len(cells), width))):
+def plain_numbers(rows: Sequence[str], separator: str, width: int) -> np.ndarray | None:
+    """`width` x rows float32, from rows of as many cells; None if any needs the care of `as_numbers`."""
+    if _has_points_for_thousands(pa.array([row.rpartition(separator)[2] for row in rows], pa.string())):
         return None
-    try:
-        return _cast_plain(cells, pa.float32()).to_numpy(zero_copy_only=False).reshape(-1, width)
-    except pa.ArrowInvalid:
-        return None
+    values, step = np.empty((width, len(rows)), np.float32), max(16, _CELLS_IN_CACHE // width)
+
+    def parse(start: int) -> bool:
+        cells = pc.split_pattern(pa.array(rows[start : start + step], pa.string()), separator)
+        if pc.list_value_length(cells).unique().to_pylist() != [width]:
+            return False
+        try:
+            numbers = _cast_plain(cells.flatten(), pa.float32())
+        except pa.ArrowInvalid:
+            return False
+        values[:, start : start + step] = numbers.to_numpy(zero_copy_only=False).reshape(-1, width).T
+        return True
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return values if all(pool.map(parse, range(0, len(rows), step))) else None
 
 
 def _cast_plain(text: Cells, kind: pa.DataType) -> Cells:

@@ -2,16 +2,9 @@
 
 import numpy as np
 
-from phenolake.stats.ranks import ascending_order
-
 NO_CALL = -1
-
 WITNESSES = 25
-
-
-def witnesses(similarity: np.ndarray) -> np.ndarray:
-    """Each sample's nearest reference samples, nearest first. One of them must have what it is called."""
-    return ascending_order(-similarity, WITNESSES)
+"""One of a sample's so many nearest reference samples must have what it is called."""
 
 
 def most_specific(confident: np.ndarray, order: np.ndarray, below: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+_ROWS_IN_CACHE = 32
+
 
 @dataclass(frozen=True)
 class Linear:
@@ -33,11 +35,15 @@ class Linear:
 
         The genes that a sample has stand in for those that it lacks, so that lacking genes does not look normal.
         """
-        missing, filled, slopes = np.isnan(values), values.astype(float), self.slopes.astype(float)
-        gaps = np.flatnonzero(missing.any(axis=0))
-        if len(gaps):
-            filled[missing] = 0
-        scores = (filled @ slopes.T)[:, self.slope_of] - self._offsets
+        missing, slopes = np.isnan(values), self.slopes.astype(float)
+        gaps, products = np.flatnonzero(missing.any(axis=0)), np.empty((len(values), len(slopes)))
+        for start in range(0, len(values), _ROWS_IN_CACHE):
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            filled = values[rows].astype(float)
+            if len(gaps):
+                np.copyto(filled, 0, where=missing[rows])
+            products[rows] = filled @ slopes.T
+        scores = products[:, self.slope_of] - self._offsets
         lacks, lacked = missing[:, gaps].astype(float), slopes[:, gaps]
         scores += lacks @ (lacked[self.slope_of] * self.origins[:, gaps]).T
         kept = 1 - lacks @ lacked.T**2 / np.maximum(np.vecdot(slopes, slopes), 1e-300)

@@ -37,12 +37,12 @@ def sex_levels(values: np.ndarray, gene_ids: Iterable[str]) -> SexLevels:
     """Of each row of samples x genes. Give all of a sample's genes, not a selection."""
     levels = np.full((len(_GENES), len(values)), np.nan)
     lowest = np.fmin.reduce(values, axis=1, initial=np.inf, keepdims=True)
-    n_detected = np.count_nonzero(values > lowest, axis=1)
-    n_measured = np.count_nonzero(~np.isnan(values), axis=1)
+    n_detected = _counts(values > lowest)
+    n_measured = values.shape[1] - _counts(np.isnan(values))
     n_genes = np.minimum(n_measured, _MOST_PER_DETECTED * n_detected).clip(1, _MOST_GENES)
     for place, gene in enumerate(gene_ids):
         if gene in _COLUMN_OF:
-            as_high = np.count_nonzero(values >= values[:, [place]], axis=1)
+            as_high = _counts(values >= values[:, [place]])
             level = np.maximum(1 - as_high / n_genes, 0)
             levels[_COLUMN_OF[gene]] = np.where(as_high > 0, level, np.nan)
     levels[:, n_detected < _FEWEST_DETECTED] = np.nan
@@ -64,6 +64,11 @@ def call_sex(
     is_female = is_silent | ((y < Y_ON) & (xist >= XIST_ON))
     is_male = (y >= Y_ON) & ~(xist >= XIST_ON)
     return np.select([is_female, is_male], [FEMALE, MALE], "").astype(object)
+
+
+def _counts(mask: np.ndarray) -> np.ndarray:
+    # Row by row is ten times as fast as with an axis.
+    return np.array([np.count_nonzero(row) for row in mask], int)
 
 
 def _mean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
