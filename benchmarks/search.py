@@ -10,16 +10,15 @@ import subprocess
 import sys
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import phenolake
 from benchmarks.grs import best_time
 from benchmarks.paper_scale import Project, Scale
-from phenolake.signatures.scoring.search_blocks import stored_blocks
 from phenolake.simulation import files
 
 CONFIG = """\
@@ -67,24 +66,18 @@ def time_queries(folder: Path) -> None:
     query[: scale.signature_genes].to_csv(folder / "same_genes.tsv", sep="\t", index=False)
     query.sample(15_000, random_state=0).to_csv(folder / "other_genes.tsv", sep="\t", index=False)
 
-    blocks = [block.load(lake.storage) for library in stored_blocks(lake).values() for block in library]
-    ones = np.ones(scale.signature_genes, np.float32)
-    read = best_time(lambda: [block.prepared.planes.reshape(-1, len(ones)) @ ones for block in blocks])
-    print(
-        f"{scale.studies + scale.drugs:,} simulated signatures; one BLAS pass over their arrays: {read:.3f} s"
-    )
-    for name in ("same_genes.tsv", "other_genes.tsv"):
-        search = partial(lake.search, folder / name)
+    print(f"{scale.studies + scale.drugs:,} simulated signatures")
+    for name, top in product(("same_genes.tsv", "other_genes.tsv"), (20, None)):
+        search = partial(lake.search, folder / name, top=top)
         seconds, processor = best_time(search, 9, time.perf_counter), best_time(search)
-        print(
-            f"warm search, {name:16}{seconds:7.3f} s  {seconds / read:5.2f}x  ({processor:.3f} s of processor)"
-        )
+        print(f"warm search, {name}, top {top}: {seconds:.3f} s ({processor:.3f} s of processor)")
     imports = min(run_python("-c", "import numpy, pandas, pyarrow")[0] for _ in range(5))
     command = "-m", "phenolake_jobs", "search", folder / "other_genes.tsv", "--lake", folder / "lake"
-    cold = min(run_python(*command)[0] for _ in range(5))
-    print(
-        f"cold search {cold:.2f} s; importing numpy, pandas and pyarrow {imports:.2f} s; {cold / imports:.2f}x"
-    )
+    for top in (20, 0):
+        cold = min(run_python(*command, "--top", top)[0] for _ in range(3))
+        print(
+            f"cold search, top {top}: {cold:.2f} s, {cold / imports:.2f}x importing numpy, pandas and pyarrow"
+        )
     print(f"best 100 pairs of the screen: {best_time(lake.screen, 2):.3f} s")
     print(f"one query's pairs: {best_time(partial(lake.screen, query_id='studies_000001'), 2):.3f} s")
 

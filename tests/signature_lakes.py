@@ -67,3 +67,19 @@ def slowly_capped(values):
         limit = np.sqrt(share * np.nansum(clipped**2))
         clipped = np.clip(values, -limit, limit)
     return clipped
+
+
+def assorted(numbers):
+    """Weak signatures of every kind: tables, some cut to their changed genes, and some without effects."""
+    kinds = [
+        lambda table: table,
+        lambda table: table[::2],
+        lambda table: table.assign(effect=np.float32("nan")),
+        lambda table: table[table["p"] < 0.08],
+        lambda table: table[table["p"] < 0.1].assign(p=0.0),
+        lambda table: table[table["p"] < 0.1].assign(p=0.0, effect=np.float32("nan")),
+    ]
+    return pd.concat(
+        kinds[i % 9 % 6](signature(f"s{i:03}", i, (i % 7 - 3) / 20, 0.1 * (i % 2), cell=f"c{i % 3}"))
+        for i in numbers
+    )

@@ -49,11 +49,16 @@ SCREEN_DISTRIBUTION = Table(
         Column(
             "measure",
             TEXT,
-            "match_p, neg_log10_p, or strength: the score that ranks the screen, unsigned if it has a direction.",
+            "match_p, neg_log10_p, or strength: the score that ranks the screen, unsigned if it has a direction. "
+            "A screen with a shortlist has no neg_log10_p.",
         ),
         Column("low", FLOAT, "The least value of the range."),
         Column("high", FLOAT, "The value that the range stops short of."),
-        Column("n_pairs", LONG, "Pairs in the range, whether kept or not."),
+        Column(
+            "n_pairs",
+            LONG,
+            "Pairs in the range, whether kept or not. Those off a shortlist count by rough scores.",
+        ),
         Column("percentile", DOUBLE, "The percentage of the screen's pairs in this range or below it."),
         Column(
             "fdr",

@@ -19,6 +19,8 @@ class Screen(Section):
     """What ranks the pairs. Any other method is computed beside z and match, and is much slower."""
     top: NonNegativeInt | None = None
     """Keep each query's best N pairs in each direction; 0 keeps all. By default all, or 100 past 50 million pairs."""
+    shortlist: bool = True
+    """With `top`, find the best pairs by rough scores and score only those exactly. false scores every pair."""
     roll_up: Patterns = ()
     """Metadata of the targets, such as "drug", to test in `screen_groups`; redone whenever they grow."""
 

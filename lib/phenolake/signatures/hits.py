@@ -8,9 +8,10 @@ import pandas as pd
 
 from phenolake.errors import InputError, check_top
 from phenolake.signatures.kernels.methods import DEFAULT_METHOD, find_method
-from phenolake.signatures.signature_facts import Facts
+from phenolake.signatures.signature_facts import Facts, names_in
 
 MIMIC, REVERSAL, NEITHER = "mimic", "reversal", "neither"
+SIGNS = {MIMIC: 1, REVERSAL: -1}
 BALANCED = 2
 """Among signs, a pair that has directions and a score of 0."""
 Pairs = Mapping[str, Any]
@@ -49,7 +50,7 @@ def check_choice(top: int | None, direction: str | None, max_fdr: float | None) 
 def chosen(pairs: Pairs, method: str, direction: str | None, max_fdr: float | None) -> np.ndarray:
     keep = np.ones(len(pairs["z"]), bool)
     if direction:
-        keep &= direction_sign(pairs, method) == (1 if direction == MIMIC else -1)
+        keep &= direction_sign(pairs, method) == SIGNS[direction]
     if max_fdr is not None:
         keep &= np.asarray(pairs["fdr"]) <= max_fdr
     return keep
@@ -60,9 +61,18 @@ def best_first(pairs: Pairs, method: str, *tie_breaks: np.ndarray) -> np.ndarray
     return np.lexsort((*tie_breaks[::-1], -np.asarray(pairs["z"]), -strength(pairs, method)))
 
 
+def kinds_of(signs: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The mimics, the reversals, and the rest."""
+    return signs == 1, signs == -1, np.abs(signs) != 1
+
+
+def first_of_each(signs: np.ndarray, top: int | None) -> np.ndarray:
+    return np.sort(np.concatenate([np.flatnonzero(kind)[:top] for kind in kinds_of(signs)]))
+
+
 def with_metadata(hits: pd.DataFrame, targets: Facts, rows: np.ndarray) -> pd.DataFrame:
     """Add the targets' names, and their series and attributes where the searched libraries have any."""
-    hits = hits.assign(name=targets.names[rows])
-    known = targets.table.drop(columns=["library", "signature_id", "control_ids", "name"], errors="ignore")
-    known = known.loc[:, (known != "").any()].iloc[rows].reset_index(drop=True)
+    known = targets.described(rows)
+    hits = hits.assign(name=names_in(known))
+    known = known.drop(columns=["library", "signature_id", "control_ids", "name"], errors="ignore")
     return hits.join(known.rename(columns=lambda name: f"reference_{name}" if name in hits else name))

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from phenolake.signatures.kernels.grs_weights import weights_and_scores
-from phenolake.signatures.libraries import library_names, open_libraries
+from phenolake.signatures.libraries import library_names, open_shelves
 from phenolake.signatures.scoring.background import BACKGROUND, Background, background_of
-from phenolake.signatures.scoring.search_blocks import PACKED_BLOCKS, SEARCH_BLOCKS, SearchBlock
+from phenolake.signatures.scoring.shelves import PACKED_BLOCKS, SEARCH_BLOCKS, OpenShelf, outline_contents
 from phenolake.store.blocks import SIGNATURE_BLOCKS
 from phenolake.store.pack_members import Content, Stepped, rounded, with_columns
 from phenolake.store.pack_writer import PackWriter
@@ -23,8 +23,9 @@ def add_to_pack(lake: Snapshot, pack: PackWriter) -> None:
     pack.keep(SIGNATURE_BLOCKS, [])
     pack.keep(SEARCH_BLOCKS, [])
     for name in names:
-        for number, block in enumerate(open_libraries(lake, name).blocks):
-            pack.add(PACKED_BLOCKS, _packed(block), value={"library": name, "genes": f"{name} {number}"})
+        blocks = [(shelf, rows) for shelf in open_shelves(lake, name) for rows in shelf.block_rows]
+        for number, block in enumerate(blocks):
+            pack.add(PACKED_BLOCKS, _packed(*block), value={"library": name, "genes": f"{name} {number}"})
     if names:
         background = background_of(lake)
         pack.add(BACKGROUND, _small(background), value=background.description())
@@ -34,12 +35,13 @@ def add_to_pack(lake: Snapshot, pack: PackWriter) -> None:
     pack.add(GENE_SETS.name, tables={GENE_SETS.name: sets} if len(sets) else {})
 
 
-def _packed(block: SearchBlock) -> dict[str, Content]:
-    contents: dict[str, Content] = {**block.contents(), "list_weights": rounded(block.lists.weights, 7)}
-    p, effect = np.empty((2, 0, len(block.gene_ids)), np.float32)
-    if len(block.table_rows):
-        values = block.values()
-        p, effect = values.p[block.table_rows], values.effect[block.table_rows]
+def _packed(shelf: OpenShelf, rows: np.ndarray) -> dict[str, Content]:
+    block = shelf.outline.of_rows(rows)
+    contents: dict[str, Content] = {
+        **outline_contents(block),
+        "list_weights": rounded(block.lists.weights, 7),
+    }
+    p, effect = shelf.values(rows[block.table_rows])
     root = np.sqrt(weights_and_scores(p)[1]).astype(np.float32)
     return contents | {"root_score": Stepped(root, _ROOT_SCORE_STEP), "effect": rounded(effect, _EFFECT_BITS)}
 

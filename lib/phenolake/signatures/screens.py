@@ -10,8 +10,8 @@ import pandas as pd
 from phenolake.errors import InputError
 from phenolake.signatures import hits, roll_ups
 from phenolake.signatures.kernels.methods import DEFAULT_METHOD
+from phenolake.signatures.libraries import open_shelves
 from phenolake.signatures.scoring.pairs import PAIR_COLUMNS, Columns
-from phenolake.signatures.scoring.search_blocks import stored_blocks
 from phenolake.signatures.signature_facts import SHARES, Filters
 from phenolake.signatures.stored_screens import STRENGTH, StoredScreen, open_screen, taken
 from phenolake.store.snapshot import Snapshot
@@ -41,9 +41,9 @@ def screen(
     )
     wanted, passing = stored.queries.passing(query_where), stored.targets.passing(where)
     blocks = {
-        block.prepared.key: stored.queries.ids.get_indexer(block.ids(lake.storage))
-        for block in stored_blocks(lake).get(about["query_library"], [])
-        if query_id is not None or roll_up
+        key: stored.queries.ids.get_indexer(shelf.ids.take(rows).to_numpy())
+        for shelf in (open_shelves(lake, about["query_library"]) if query_id is not None or roll_up else ())
+        for key, rows in zip(shelf.shelf.block_keys, shelf.block_rows, strict=True)
     }
     only_block = None
     if query_id is not None:

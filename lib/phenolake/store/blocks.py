@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from phenolake.io.genes.matching import align
-from phenolake.io.types import Expression, Signatures
+from phenolake.io.types import Expression
 from phenolake.store.manifest import Part
 from phenolake.store.snapshot import SAMPLE_ID, Snapshot, Where, listed, read_where
 from phenolake.store.storage import Storage
@@ -61,14 +61,6 @@ def read_rows(storage: Storage, block: Part, ids: Collection[str] | None = None)
 def read_samples(storage: Storage, block: Part, ids: Collection[str] | None = None) -> Iterator[Expression]:
     for rows in read_rows(storage, block, ids):
         yield Expression(pd.DataFrame({"sample_id": rows.ids}), rows.gene_ids, rows.matrices["values"])
-
-
-def read_signature_block(
-    storage: Storage, block: Part, ids: Collection[str] | None = None
-) -> Iterator[Signatures]:
-    for rows in read_rows(storage, block, ids):
-        names = pd.DataFrame({"signature_id": rows.ids})
-        yield Signatures(names, rows.gene_ids, rows.matrices["p"], rows.matrices["effect"])
 
 
 def gather_samples(

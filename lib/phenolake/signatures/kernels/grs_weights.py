@@ -13,15 +13,16 @@ _LN_10 = float(np.log(10))
 _NULL_P = 0.005
 _MAX_NULL_SHARE = 0.999
 # Enough of a signature's strongest genes to find 20 in a list that holds one gene in 20.
-_HEAD_GENES = 512
+HEAD_GENES = 512
 _VALUES_AT_ONCE = 65_536
 # Above any -log10 p.
 _SCORE_BOUND = 512
+SIGN_SIZE = 1e-13
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """Signatures on one gene axis. Every field is an array, so that a block can be memory-mapped."""
+    """Signatures on one gene axis."""
 
     planes: np.ndarray
     """Signatures x 3 x genes: w / mean w, s - mean s, and the match vector; 0 where a gene is lacking."""
@@ -69,7 +70,7 @@ class Prepared:
         planes[:, :, ~known] = 0
         moved_to = np.full(n_genes + 1, -1, np.int32)
         moved_to[columns[known]] = np.flatnonzero(known)
-        masks, merged = _distinct_rows(self.masks[:, columns] & known)
+        masks, merged = distinct_rows(self.masks[:, columns] & known)
         return replace(
             self,
             planes=planes,
@@ -112,11 +113,11 @@ def bayes_factor(score: np.ndarray) -> np.ndarray:
 def prepare(p: np.ndarray, effect: np.ndarray, dtype: DTypeLike = np.float32) -> Prepared:
     """Prepare signatures x genes, NaN where lacking. Each signature is weighted over its own genes."""
     n_signatures, n_genes = p.shape
-    masks, mask_of = _distinct_rows(~np.isnan(p))
+    masks, mask_of = distinct_rows(~np.isnan(p))
     planes = np.zeros((n_signatures, 3, n_genes), dtype)
     mean_score, sure = np.zeros((2, n_signatures), dtype)
-    head_genes = np.full((n_signatures, _HEAD_GENES), -1, np.int32)
-    head_values = np.zeros((n_signatures, _HEAD_GENES, 2), dtype)
+    head_genes = np.full((n_signatures, HEAD_GENES), -1, np.int32)
+    head_values = np.zeros((n_signatures, HEAD_GENES, 2), dtype)
     for rows, genes in _pieces(masks, mask_of):
         if len(genes) == n_genes:
             own, values = (p[rows], effect[rows]), planes[rows]
@@ -165,11 +166,11 @@ def _fill_planes(p: np.ndarray, effect: np.ndarray, planes: np.ndarray) -> tuple
     vector /= np.where(largest > 0, largest, 1)
     # The match vector, within -1..1, also stores the effect's sign, so a p of 1 must not zero it.
     sign = ((effect > 0) & present).view(np.int8) - ((effect < 0) & present).view(np.int8)
-    np.add(vector, sign * planes.dtype.type(1e-13), out=planes[:, 2])
-    return mean[:, 0], _strongest(score, present)
+    np.add(vector, sign * planes.dtype.type(SIGN_SIZE), out=planes[:, 2])
+    return mean[:, 0], strongest(score, present)
 
 
-def _strongest(score: np.ndarray, present: np.ndarray) -> np.ndarray:
+def strongest(score: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Each row's strongest genes in order, then -1."""
     width = score.shape[1]
     gene_bits = (1 << width.bit_length()) - 1
@@ -178,17 +179,17 @@ def _strongest(score: np.ndarray, present: np.ndarray) -> np.ndarray:
     keys |= gene_bits
     keys += np.arange(1, width + 1)
     keys *= present
-    if width > 4 * _HEAD_GENES:
-        keys.partition(width - _HEAD_GENES - 1, axis=1)
-        keys = keys[:, -_HEAD_GENES - 1 :]
+    if width > 4 * HEAD_GENES:
+        keys.partition(width - HEAD_GENES - 1, axis=1)
+        keys = keys[:, -HEAD_GENES - 1 :]
     keys.sort(axis=1)
     # Genes tied at the cut are all left out, so that gene order cannot matter.
-    cut = keys[:, -_HEAD_GENES - 1, None] | gene_bits if width > _HEAD_GENES else 0
-    head = keys[:, : -_HEAD_GENES - 1 : -1]
+    cut = keys[:, -HEAD_GENES - 1, None] | gene_bits if width > HEAD_GENES else 0
+    head = keys[:, : -HEAD_GENES - 1 : -1]
     return np.where(head > cut, head & gene_bits, -1)
 
 
-def _distinct_rows(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct_rows(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     seen: dict[bytes, int] = {}
     packed = np.packbits(masks, axis=1)
     number = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in packed], np.int32)

@@ -31,7 +31,8 @@ def capped(values: np.ndarray, n_genes: np.ndarray | None = None) -> np.ndarray:
     # With the k values above it clipped, a value and those below it leave this much room under the cap.
     k = np.arange(most - 1, -1, -1)
     others = sizes[:, : width - most].astype(np.float64, copy=False)
-    below = np.vecdot(others, others)[:, None] + rising.cumsum(axis=1)
+    # Not BLAS, which would wake its threads for each row.
+    below = np.einsum("sg,sg->s", others, others)[:, None] + rising.cumsum(axis=1)
     room = np.divide(share * below, 1 - share * k, out=np.full(below.shape, -1.0), where=share * k < 1)
     last_free = np.where(rising <= room, np.arange(most), 0).max(axis=1, keepdims=True)
     level = np.take_along_axis(room, last_free, axis=1)

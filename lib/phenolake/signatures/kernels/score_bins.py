@@ -7,28 +7,51 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from phenolake.stats.compiled import compiled
+
 _DROPPED_BITS = 14
 _N_BINS = 1 << (32 - _DROPPED_BITS)
+_INFINITY = 0x7F800000
 _SIGN = np.uint32(1 << 31)
 
 
+class Histogram:
+    def __init__(self, others: Iterable[np.ndarray] = ()) -> None:
+        """It starts as the sum of others, as `occupied` gives them."""
+        self._counts = np.zeros(_N_BINS, np.int64)
+        for bins, counts in others:
+            self._counts[bins] += counts
+
+    def add(self, values: np.ndarray, times: int = 1) -> None:
+        """NaN is not counted. A negative `times` takes values out again."""
+        bits = np.ascontiguousarray(values, np.float32).ravel().view(np.int32)
+        _count.for_steps(len(bits))(bits, times, self._counts)
+
+    def occupied(self) -> np.ndarray:
+        """The occupied bins, rising, and their counts, as two rows."""
+        bins = np.flatnonzero(self._counts)
+        return np.stack([bins, self._counts[bins]])
+
+
+@compiled()
+def _count(bits: np.ndarray, times: int, counts: np.ndarray) -> None:
+    for value in bits:
+        size = int(value) & 0x7FFFFFFF
+        if size <= _INFINITY:
+            # Floats above 0 rise as their bits do, and those below fall. -0 counts as 0.
+            place = size >> _DROPPED_BITS
+            counts[_N_BINS // 2 + (-1 - place if value < 0 and size else place)] += times
+
+
 def histogram(values: np.ndarray) -> np.ndarray:
-    """The occupied bins, rising, and their counts, as two rows. NaN is not counted."""
-    # Adding 0 turns -0 into 0. Flipping bits makes the integers rise with the floats.
-    bits = (values[~np.isnan(values)].astype(np.float32) + np.float32(0)).view(np.uint32)
-    return _occupied(np.bincount(np.where(bits & _SIGN, ~bits, bits | _SIGN) >> _DROPPED_BITS))
-
-
-def added(histograms: Iterable[np.ndarray]) -> np.ndarray:
-    total = np.zeros(_N_BINS, np.int64)
-    for bins, counts in histograms:
-        total[bins] += counts
-    return _occupied(total)
+    counted = Histogram()
+    counted.add(values)
+    return counted.occupied()
 
 
 def merged(histograms: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each occupied bin's bounds (low <= value < high) and its count over all the histograms."""
-    bins, counts = added(histograms)
+    bins, counts = Histogram(histograms).occupied()
     return _low_edge(bins), _low_edge(bins + 1), counts
 
 
@@ -46,11 +69,6 @@ def false_discovery_rates(largest_p: np.ndarray, counts: np.ndarray) -> np.ndarr
 def p_from(neg_log10_p: np.ndarray) -> np.ndarray:
     """p, but at least 1e-300, so that no FDR reads as 0."""
     return 10 ** -np.minimum(neg_log10_p.astype(float), 300)
-
-
-def _occupied(counts: np.ndarray) -> np.ndarray:
-    bins = np.flatnonzero(counts)
-    return np.stack([bins, counts[bins]])
 
 
 def _low_edge(bins: np.ndarray) -> np.ndarray:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phenolake.io.genes.gene_names import positions_in
 from phenolake.signatures.kernels.grs_weights import Prepared
 from phenolake.signatures.scoring.kernels.lists import Lists
 from phenolake.signatures.scoring.kernels.null import Covariation, shared_variance, spread
@@ -61,7 +61,7 @@ class Background:
 
     def columns_of(self, gene_ids: np.ndarray) -> np.ndarray:
         """Each gene's column, or -1."""
-        return self._columns[positions_in(pa.array(gene_ids, pa.string()), self._names)]
+        return np.fromiter(map(self._columns.get, gene_ids, repeat(-1)), int, len(gene_ids))
 
     def spreads(
         self, gene_ids: np.ndarray, n_signatures: int, table_rows: np.ndarray, tables: Prepared, lists: Lists
@@ -87,12 +87,10 @@ class Background:
         return found
 
     @cached_property
-    def _names(self) -> pa.Array:
-        return self.genes["name"].combine_chunks()
-
-    @cached_property
-    def _columns(self) -> np.ndarray:
-        return np.append(self.genes["column"].to_numpy(), -1)
+    def _columns(self) -> dict[str, int]:
+        """A name's first column counts."""
+        names, columns = (self.genes[name].to_numpy()[::-1] for name in ("name", "column"))
+        return dict(zip(names.tolist(), columns.tolist(), strict=True))
 
 
 NO_BACKGROUND = Background.of(np.empty(0, object))

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, File, Query, Response, UploadFile
 from phenolake.errors import InputError
 from phenolake.io.types import Signatures
 from phenolake.lake.facade import Lake
+from phenolake.signatures import search as searching
 from phenolake.signatures.contrasts import differential
 from phenolake.signatures.kernels.methods import DEFAULT_METHOD
 from phenolake.signatures.libraries import library_names
@@ -20,7 +21,6 @@ from phenolake.web.reports import search_report
 from phenolake.web.search_results import by_direction, match_results
 from phenolake.web.uploads import Columns, Samples, Sheet, saved_uploads
 
-_FDR = 0.05
 router = APIRouter(tags=["Signatures"])
 
 
@@ -139,11 +139,18 @@ def search(
     The fact `queries` names the signatures of a file that has several; `significant` counts FDRs of at most 0.05.
     """
     query = _read(asked, limit)
-    tables = by_direction(lake.search(query.given, **options))
-    significant = {name: int((rows["fdr"] <= _FDR).sum()) for name, rows in tables.items()}
-    return Answer({}, {"queries": query.names, "significant": significant}, query.subject).with_long(
-        page, tables
+    is_cut = not options["roll_up"]
+    found = searching.search(
+        lake, query.given, top=page.depth if is_cut else None, each_direction=is_cut, **options
     )
+    tables = by_direction(found)
+    counts = [(len(rows), int((rows["fdr"] <= searching.SIGNIFICANT_FDR).sum())) for rows in tables.values()]
+    totals, significant = (
+        dict(zip(tables, own, strict=True)) for own in zip(*found.attrs.get("counts", counts), strict=True)
+    )
+    answer = Answer({}, {"queries": query.names, "significant": significant}, query.subject)
+    answer.with_long(page, tables).facts["totals"] = totals
+    return answer
 
 
 @endpoint(router, "POST", "/search/report")

@@ -8,10 +8,11 @@ import scipy
 
 from phenolake.errors import InputError
 from phenolake.signatures.compare import compare
+from phenolake.signatures.scoring.shelves import SEARCH_BLOCKS
 from phenolake.signatures.screens import screen
 from phenolake.signatures.search import search
-from phenolake.signatures.stored_screens import TILES
-from tests.signature_lakes import build, diseases, drugs, signature
+from phenolake.signatures.stored_screens import STRIPS, TILES
+from tests.signature_lakes import assorted, build, diseases, drugs, signature
 
 ACROSS = {"query": "diseases", "reference": "drugs", "roll_up": ["drug"]}
 OWN = {"query": "drugs", "reference": "drugs", "method": "epsa"}
@@ -110,7 +111,7 @@ def test_a_library_against_itself_is_read_from_either_side(lake):
 def test_top_keeps_each_querys_best_in_each_direction_and_counts_every_pair(tmp_path, monkeypatch, method):
     # One strip has the second night extend the first's; several have the night's strips merged.
     monkeypatch.setattr(
-        "phenolake_jobs.steps.signatures.screens._STRIPS_PER_BLOCK", 1 if method == "match" else 1000
+        "phenolake_jobs.steps.signatures.screens._STRIPS_PER_SHELF", 1 if method == "match" else 1000
     )
     settings = {"method": method, "top": 2}
     lake, _ = grown(tmp_path, [OWN | settings, {"query": "diseases", "reference": "drugs"} | settings])
@@ -132,6 +133,43 @@ def test_a_large_screen_keeps_its_best_pairs_unless_told_to_keep_all(tmp_path, m
     monkeypatch.setattr("phenolake_jobs.steps.signatures.screens.TOP_OF_A_LARGE_SCREEN", 1)
     lake = build(tmp_path, {"drugs/a": drugs(range(11))}, [{"query": "drugs", "reference": "drugs"} | given])
     assert (len(lake.table("concordance")), lake.table("screens")["n_pairs"][0]) == (n_rows, 55)
+
+
+@pytest.mark.parametrize("query", ["some", "few"])
+def test_a_shortlist_keeps_the_pairs_that_scoring_all_does_as_its_library_changes(
+    tmp_path, monkeypatch, query
+):
+    steps = "phenolake_jobs.steps"
+    monkeypatch.setattr(f"{steps}.signatures.screens._TARGETS_PER_PLACE_WORTH_A_SHORTLIST", 0)
+    monkeypatch.setattr(f"{steps}.signatures.screens._STRIPS_PER_SHELF", 2)
+    for module in ("ingest.blocks.parsing", "ingest.blocks.resolving", "signatures.search_index"):
+        monkeypatch.setattr(f"{steps}.{module}.BLOCK_ROWS", 16)
+    # More ties than a query has room for.
+    monkeypatch.setattr(f"{steps}.signatures.screening.strips._SPARE_PLACES", 0)
+    listed = signature("", 1, -0.3).query("p < 0.05").assign(p=0.0)
+    copies = pd.concat(listed.assign(signature=f"copy {number}") for number in range(15))
+    nights = (
+        {"some/a": assorted(range(50)), "few/a": assorted(range(200, 209))},
+        {"some/b": assorted(range(50, 70)), "some/c": copies},
+        {},
+    )
+    settings = {"query": query, "reference": "some", "top": 3}
+    for number, files in enumerate(nights):
+        withdrawn = {"signatures": ["s060"] * (number == 2)}
+        lake = build(tmp_path / "rough", files, [settings], withdrawn=withdrawn)
+        exact = build(tmp_path / "exact", files, [settings | {"shortlist": False}], withdrawn=withdrawn)
+        found, expected = (screen(one, top=None).sort_values(KEY, ignore_index=True) for one in (lake, exact))
+        assert_alike(found[KEY + NUMBERS], expected[KEY + NUMBERS])
+        np.testing.assert_allclose(found["fdr"], expected["fdr"], rtol=0.03)
+        np.testing.assert_allclose(found["percentile"], expected["percentile"], atol=1)
+        assert lake.table("screens").equals(exact.table("screens"))
+    assert max(len(shelf.value["blocks"]) for shelf in lake.parts(SEARCH_BLOCKS)) > 1
+    assert "neg_log10_p" not in lake.parts(STRIPS)[0].saved
+    ranges = lake.table("screen_distribution").query("measure == 'match_p'").sort_values("low")
+    assert (
+        ranges["low"].to_numpy()[ranges["high"].searchsorted(found["match_p"], "right")] <= found["match_p"]
+    ).all()
+    assert ranges["n_pairs"].min() >= 0
 
 
 def test_a_withdrawn_top_hit_makes_room_for_the_next(tmp_path):

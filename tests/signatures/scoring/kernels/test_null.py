@@ -5,6 +5,7 @@ import scipy
 from phenolake.signatures.scoring.kernels.null import (
     cauchy_p,
     cauchy_scores,
+    erfc_of_root,
     match_p,
     shared_variance,
     summarise,
@@ -38,3 +39,11 @@ def test_the_tail_runs_from_normal_to_t():
 def test_copies_of_one_signature_are_no_more_evidence_than_it_is():
     p = np.array([1e-20, 0.003, 0.5, 1])
     np.testing.assert_allclose(cauchy_p(cauchy_scores(p)), p)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-8), (np.float32, 1e-5)])
+def test_erfc_equals_scipys(dtype, error):
+    squares = np.r_[np.square(np.linspace(0, 8.4, 500)), np.nan].astype(dtype)
+    np.testing.assert_allclose(
+        erfc_of_root(squares), scipy.special.erfc(np.sqrt(squares, dtype=float)), error
+    )

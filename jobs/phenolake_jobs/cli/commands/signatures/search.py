@@ -109,7 +109,10 @@ def search(
         "independent": independent,
         "roll_up": roll_up,
     }
-    found = search(opened, file, up=up, down=down, **options)
+    is_screenful = top is None and output_format is None and sys.stdout.isatty()
+    # One row more shows whether there are more, and a figure has rows of its own.
+    needed: dict[str, Any] = {"top": _ROWS_ON_A_TERMINAL + 1} if is_screenful and not figure else {}
+    found = search(opened, file, up=up, down=down, **options | needed)
     _draw(found, figure)
     if report:
         from phenolake.io.accounts import collected
@@ -120,7 +123,7 @@ def search(
         # The report reads the query again for each hit, which has been told of once.
         with collected():
             save_report(search_report(opened, query, **options), report)
-    if top is None and output_format is None and sys.stdout.isatty():
+    if is_screenful:
         found = _a_screenful(found)
     _show(found, output_format)
 
@@ -208,7 +211,7 @@ def _a_screenful(found: "pd.DataFrame") -> "pd.DataFrame":
     best = found.groupby("query_id").head(shown)
     if len(best) < len(found):
         each = "" if is_one else " of each query"
-        say(f"The best {shown}{each}, of {len(found):,} rows; --top N shows more, and a pipe gets all.")
+        say(f"The best {shown}{each}; --top N shows more, and a pipe gets all.")
     return best
 
 

@@ -19,6 +19,8 @@ from phenolake_schemas.table import Table
 
 # Small row groups let a task fetch a few rows of a block without decoding the rest.
 _ROWS_PER_GROUP = 16
+# So few fit one page, where each lies whole and a search can read it alone.
+_SIGNATURES_PER_GROUP = 2
 _VALUES_PER_GROUP = 1 << 16
 
 
@@ -96,7 +98,8 @@ class BlockWriter:
             **{name: [text] * len(ids) for name, text in texts.items()},
             **{name: pa.ListArray.from_arrays(offsets, matrix.ravel()) for name, matrix in matrices.items()},
         }
-        self._out.write(table, columns, max(_ROWS_PER_GROUP, _VALUES_PER_GROUP // len(rows.gene_ids)))
+        fewest = _SIGNATURES_PER_GROUP if self._collection.item == "signature" else _ROWS_PER_GROUP
+        self._out.write(table, columns, max(fewest, _VALUES_PER_GROUP // len(rows.gene_ids)))
         self.keys += keys[list(chosen)].tolist()
 
     def finish(self) -> list[Any]:

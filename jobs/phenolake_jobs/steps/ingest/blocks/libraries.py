@@ -15,6 +15,7 @@ from phenolake.io.signatures.reading import count_shards, read_signatures
 from phenolake.io.types import Signatures
 from phenolake.signatures.queries import read_any, some_of, with_p_values
 from phenolake.signatures.scoring.kernels.lists import is_plain
+from phenolake.signatures.signature_facts import attribute_names
 from phenolake.store.blocks import Rows
 from phenolake.store.manifest import Part
 from phenolake.store.storage import Storage
@@ -111,7 +112,8 @@ def _counted(storage: Storage, columns: list[str], pages: Sequence[Part]) -> pd.
     return entries.loc[entries["block"] != "", columns].sort_values("id", ignore_index=True)
 
 
-def _write_index(library: str, index: pd.DataFrame, out: Output) -> None:
+def _write_index(library: str, index: pd.DataFrame, out: Output) -> dict[str, object]:
     sample_ids = [[name for name in names.split("|") if name] for names in index["sample_ids"]]
     rows = index.rename(columns={"id": "signature_id"}).assign(library=library)
     out.write(SIGNATURE_INDEX, {**rows, "sample_ids": sample_ids})
+    return {"library": library, "attributes": attribute_names(index["attributes"])}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenolake.signatures.kernels.score_bins import false_discovery_rates, merged, p_from, percentiles
-from phenolake.signatures.scoring.search_blocks import StoredBlock
+from phenolake.signatures.scoring.stored_values import ids_in
 from phenolake.signatures.signature_facts import facts_in
 from phenolake.signatures.stored_screens import STRENGTH, StoredScreen
 from phenolake.store.manifest import Part
@@ -22,17 +22,20 @@ _LARGEST_P_KEPT = 0.05
 
 def write_distribution(screen: Screen, tiles: Sequence[Part], out: Output) -> int:
     """Add up the tiles' histograms. Returns the number of pairs with a p-value."""
+    n_times = 2 if screen.top and screen.query == screen.target else 1
     names = {"query_library": screen.query, "reference_library": screen.target}
-    for measure in (STRENGTH, "neg_log10_p", "match_p"):
+    for measure in (STRENGTH, *["neg_log10_p"] * (not screen.shortlist), "match_p"):
         low, high, counts = merged(out.storage.array(tile.saved[measure]) for tile in tiles)
-        ranges = {"low": low, "high": high, "n_pairs": counts, "percentile": percentiles(counts)}
+        # Strips meet each pair of one library from both sides.
+        once = np.diff(-(-np.cumsum(counts) // n_times), prepend=0)
+        ranges = {"low": low, "high": high, "n_pairs": once, "percentile": percentiles(counts)}
         fdr = np.full(len(counts), np.nan)
         if measure == "match_p":
             fdr = false_discovery_rates(high, counts)
         elif measure == "neg_log10_p":
             fdr = false_discovery_rates(p_from(low)[::-1], counts[::-1])[::-1]
         out.write(SCREEN_DISTRIBUTION, pd.DataFrame(ranges).assign(**names, measure=measure, fdr=fdr))
-    n_pairs = int(counts.sum())
+    n_pairs = int(once.sum())
     out.write(
         SCREENS, pd.DataFrame([names | {"method": screen.method, "top": screen.top, "n_pairs": n_pairs}])
     )
@@ -40,16 +43,16 @@ def write_distribution(screen: Screen, tiles: Sequence[Part], out: Output) -> in
 
 
 def write_groups(
-    screen: Screen, block: StoredBlock, tiles: Sequence[Part], index_files: Sequence[str], out: Output
+    screen: Screen, key: str, block: Part, tiles: Sequence[Part], index_files: Sequence[str], out: Output
 ) -> None:
     """Roll up the targets for one block of queries."""
     index = read_files(out.storage, SIGNATURE_INDEX, index_files)
     queries, targets = facts_in(index, screen.query), facts_in(index, screen.target)
     parts = [tile for tile in tiles if CONCORDANCE.name in tile.files]
     stored = StoredScreen(out.storage, screen.method, queries, targets, parts, screen.query == screen.target)
-    rows = queries.ids.get_indexer(block.ids(out.storage))
+    rows = queries.ids.get_indexer(ids_in(out.storage, block).to_numpy())
     for attribute in dict.fromkeys(targets.column(name).name for name in screen.roll_up):
-        groups = stored.groups(block.prepared.key, rows, attribute, targets.passing(None))
+        groups = stored.groups(key, rows, attribute, targets.passing(None))
         groups = groups[np.fmin(10.0 ** -groups["neg_log10_p"], groups["match_p"]) <= _LARGEST_P_KEPT]
         names = {"query_library": screen.query, "reference_library": screen.target}
         out.write(

@@ -1,6 +1,6 @@
 """One tile of a screen: a block of queries against a block of targets."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,62 +10,75 @@ from phenolake.signatures import hits
 from phenolake.signatures.kernels.methods import DEFAULT_METHOD
 from phenolake.signatures.kernels.score_bins import histogram
 from phenolake.signatures.scoring.pairs import Columns, method_scores, score_blocks
-from phenolake.signatures.scoring.search_blocks import StoredBlock
+from phenolake.signatures.scoring.search_blocks import SearchBlock
+from phenolake.signatures.scoring.shelves import Shelf
 from phenolake.signatures.stored_screens import STRENGTH
+from phenolake.store.storage import Storage
 from phenolake_jobs.config.screens import Screen
 from phenolake_jobs.engine.output import Output
 from phenolake_schemas.concordance import CONCORDANCE
 
-SIDES = ("query", "target")
+# A worker's next tile mostly has the same queries.
+_last_queries: dict[tuple[str, int], SearchBlock] = {}
 
 
-def score_tile(screen: Screen, first: StoredBlock, second: StoredBlock, out: Output) -> dict[str, Any]:
+@dataclass(frozen=True)
+class ShelvedBlock:
+    shelf: Shelf
+    number: int
+    key: str
+
+    def load(self, storage: Storage) -> SearchBlock:
+        shelf = self.shelf.open(storage)
+        return shelf.exact(shelf.block_rows[self.number])
+
+
+def score_tile(screen: Screen, first: ShelvedBlock, second: ShelvedBlock, out: Output) -> dict[str, Any]:
     """Write the tile's pairs and save its histograms."""
-    queries, targets = first.load(out.storage), second.load(out.storage)
+    if (queries := _last_queries.get(key := (first.shelf.part.saved["ids"], first.number))) is None:
+        _last_queries.clear()
+        queries = _last_queries[key] = first.load(out.storage)
+    targets = queries if first.key == second.key else second.load(out.storage)
     ids = np.union1d(queries.ids, targets.ids)
-    tile = score_blocks(queries, targets, method=screen.method) | numbered(ids, queries.ids, targets.ids)
-    blocks = {first.prepared.key}
+    query, target = np.meshgrid(*(ids.searchsorted(side.ids) for side in (queries, targets)), indexing="ij")
+    tile = score_blocks(queries, targets, method=screen.method) | {"query": query, "target": target}
+    blocks = {first.key}
     if screen.query == screen.target:
-        blocks.add(second.prepared.key)
-        forward = tile["query"] < tile["target"]
-        if first == second:
+        blocks.add(second.key)
+        forward = query < target
+        if first.key == second.key:
             tile = {name: values[forward] for name, values in tile.items()}
         else:
-            tile["query"], tile["target"] = np.sort([tile["query"], tile["target"]], axis=0)
+            tile["query"], tile["target"] = np.sort([query, target], axis=0)
             # Some methods treat the query differently from the target.
             if screen.method != DEFAULT_METHOD:
                 tile["score"][~forward] = method_scores(targets, queries, screen.method).T[~forward]
     pairs = {name: values.ravel() for name, values in tile.items()}
-    for name, counts in histograms(pairs, screen).items():
-        out.save(name, counts)
-    write_pairs(screen, pairs, ids, out)
+    for name, values in measures(pairs, screen).items():
+        out.save(name, histogram(values))
+    write_pairs(screen, _encoded(pairs.pop("query"), ids), _encoded(pairs.pop("target"), ids), pairs, out)
     return {"screen": [screen.query, screen.target], "blocks": sorted(blocks)}
 
 
-def numbered(ids: np.ndarray, query_ids: np.ndarray, target_ids: np.ndarray) -> Columns:
-    """Each pair's two places in the sorted `ids`, as queries x targets."""
-    places = (np.searchsorted(ids, own) for own in (query_ids, target_ids))
-    return dict(zip(SIDES, np.meshgrid(*places, indexing="ij"), strict=True))
+def measures(pairs: Columns, screen: Screen) -> Columns:
+    """What `screen_distribution` counts. Rough scores have no `neg_log10_p`."""
+    own = {name: pairs[name] for name in ("match_p", "neg_log10_p") if name in pairs}
+    return own | {STRENGTH: hits.strength(pairs, screen.method)}
 
 
-def histograms(pairs: Columns, screen: Screen) -> dict[str, np.ndarray]:
-    return {
-        **{name: histogram(pairs[name]) for name in ("match_p", "neg_log10_p")},
-        STRENGTH: histogram(hits.strength(pairs, screen.method)),
-    }
-
-
-def write_pairs(screen: Screen, pairs: Columns, ids: np.ndarray, out: Output) -> None:
-    def encoded(codes: np.ndarray, names: Sequence[str] | np.ndarray) -> pa.Array:
-        return pa.DictionaryArray.from_arrays(codes.astype(np.int32), pa.array(names, pa.string()))
-
-    query, target = pairs.pop("query"), pairs.pop("target")
-    same = np.zeros(len(query), np.int32)
+def write_pairs(
+    screen: Screen, query_ids: pa.Array, target_ids: pa.Array, pairs: Columns, out: Output
+) -> None:
+    same = np.zeros(len(query_ids), np.int32)
     columns = {
-        "query_library": encoded(same, [screen.query]),
-        "query_id": encoded(query, ids),
-        "reference_library": encoded(same, [screen.target]),
-        "reference_id": encoded(target, ids),
-        "score": pa.nulls(len(query), pa.float32()),
+        "query_library": _encoded(same, [screen.query]),
+        "query_id": query_ids,
+        "reference_library": _encoded(same, [screen.target]),
+        "reference_id": target_ids,
+        "score": pa.nulls(len(same), pa.float32()),
     }
     out.write(CONCORDANCE, columns | pairs)
+
+
+def _encoded(codes: np.ndarray, names: list[str] | np.ndarray) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), pa.array(names, pa.string()))

@@ -4,9 +4,9 @@ A gene that a table lacks is unknown, but one that a list lacks is unchanged. So
 almost everywhere, and it is correlated with a table over all of the table's genes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import scipy
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 Term = Callable[[np.ndarray], np.ndarray]
 
+SCORE, VECTOR = 1, 2
+"""The planes of a table that lists are set against: -log10 p less its mean, and the match vector."""
 UNIVERSE = 15_000
 """The genes that two lists are taken to be drawn from, as neither says."""
 _LARGEST_LISTED_P = 0.1
@@ -65,6 +67,26 @@ class Lists:
         starts = np.append(0, np.cumsum(kept))[self.starts]
         return replace(self, starts=starts, genes=moved[kept], weights=self.weights[kept])
 
+    def take(self, rows: np.ndarray) -> "Lists":
+        """Those among some rising rows of the block, which become all of its rows."""
+        numbers, places = places_among(self.rows, rows)
+        lengths = np.diff(self.starts)[numbers]
+        starts = np.append(0, np.cumsum(lengths))
+        own = np.repeat(self.starts[numbers] - starts[:-1], lengths) + np.arange(starts[-1])
+        return Lists(places, starts, self.genes[own], self.weights[own], self.directed[numbers])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Lists"], first_rows: Sequence[int]) -> "Lists":
+        """Of blocks on one gene axis, laid end to end."""
+        return cls(
+            np.concatenate([part.rows + first for part, first in zip(parts, first_rows, strict=True)]),
+            np.append(0, np.concatenate([np.diff(part.starts) for part in parts]).cumsum()),
+            *(
+                np.concatenate([getattr(part, name) for part in parts])
+                for name in ("genes", "weights", "directed")
+            ),
+        )
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Per list, of one value for each listed gene."""
         sums = np.add.reduceat(np.append(values, 0), self.starts[:-1], dtype=np.float64)
@@ -83,6 +105,42 @@ class ListPairs(NamedTuple):
     """1 / the variance of r if genes were independent."""
     kurtosis: np.ndarray
     """The product of the two vectors' kurtoses."""
+
+
+class Tables(Protocol):
+    """What lists are correlated with: exact tables, or sketches."""
+
+    @property
+    def masks(self) -> np.ndarray: ...
+    @property
+    def mask_of(self) -> np.ndarray: ...
+    @property
+    def confidence(self) -> np.ndarray: ...
+    @property
+    def directed(self) -> np.ndarray: ...
+    def moments_of(self, plane: int) -> tuple[np.ndarray, np.ndarray]: ...
+    def list_products(self, lists: Lists, genes: np.ndarray, plane: int) -> np.ndarray: ...
+
+
+class _ExactTables:
+    def __init__(self, tables: Prepared) -> None:
+        self._tables, self.masks, self.mask_of = tables, tables.masks, tables.mask_of
+        self.confidence, self.directed = tables.confidence, tables.directed
+
+    def moments_of(self, plane: int) -> tuple[np.ndarray, np.ndarray]:
+        sums, squares = self._tables.moments[:, plane]
+        return sums, squares
+
+    def list_products(self, lists: Lists, genes: np.ndarray, plane: int) -> np.ndarray:
+        values = self._tables.planes[:, plane, genes].T
+        return replace(lists, weights=lists.weights.astype(values.dtype)).times(values)
+
+
+def places_among(members: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of two rising arrays of rows, where each has those that both have."""
+    numbers = members.searchsorted(rows)
+    places = np.flatnonzero(np.append(members, -1)[numbers] == rows)
+    return numbers[places], places
 
 
 def is_plain(p: np.ndarray) -> np.ndarray:
@@ -123,24 +181,24 @@ def prepare_lists(p: np.ndarray, effect: np.ndarray) -> Lists:
     return Lists(rows, starts, *listed, np.array(directed, bool))
 
 
-def against_tables(lists: Lists, tables: Prepared) -> ListPairs:
+def against_tables(lists: Lists, given: Prepared | Tables) -> ListPairs:
     """The lists lie on the tables' axis. Without directions, their sizes are set against -log10 p."""
     used, genes = np.unique(lists.genes, return_inverse=True)
-    lists = replace(lists, genes=genes, weights=lists.weights.astype(tables.planes.dtype))
+    lists = replace(lists, genes=genes)
+    tables: Tables = _ExactTables(given) if isinstance(given, Prepared) else given
     masks = tables.masks[:, used].T.astype(np.float64)
-    n = tables.masks.sum(axis=1)[tables.mask_of]
-
-    def times(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return replace(lists, weights=weights).times(columns)
+    # With one gene list, what depends on it alone stays a column.
+    mask_of = tables.mask_of[: 1 if len(tables.masks) == 1 else None]
+    n = tables.masks.sum(axis=1)[mask_of]
 
     def over_common(weights: np.ndarray) -> np.ndarray:
-        return times(weights.astype(np.float64), masks)[:, tables.mask_of]
+        return replace(lists, weights=weights.astype(np.float64)).times(masks)[:, mask_of]
 
     n_listed, squares = over_common(np.ones(len(genes))), over_common(np.square(lists.weights, dtype=float))
 
     def correlation(weights: np.ndarray, plane: int) -> np.ndarray:
-        total, (sums, table_squares) = over_common(weights), tables.moments[:, plane]
-        products = times(weights, tables.planes[:, plane, used].T)
+        total, (sums, table_squares) = over_common(weights), tables.moments_of(plane)
+        products = tables.list_products(replace(lists, weights=weights), used, plane)
         spreads = (squares - total**2 / n) * (table_squares - sums**2 / n)
         # A list that holds all of a table's genes says nothing about which of them changed.
         varies = (spreads > 1e-6 * squares * table_squares) & (n_listed >= MIN_GENES)
@@ -148,12 +206,12 @@ def against_tables(lists: Lists, tables: Prepared) -> ListPairs:
 
     directed = np.outer(lists.directed, tables.directed)
     with np.errstate(divide="ignore", invalid="ignore"):
-        r = correlation(lists.weights, 2)
+        r = correlation(lists.weights, VECTOR) if directed.any() else np.zeros(directed.shape)
         if not directed.all():
-            r = np.where(directed, r, np.maximum(correlation(np.abs(lists.weights), 1), 0))
+            r = np.where(directed, r, np.maximum(correlation(np.abs(lists.weights), SCORE), 0))
         match = r * tables.confidence * _shrinkage(n_listed)
         kurtosis = TABLE_KURTOSIS * n / n_listed
-    return ListPairs(n_listed, r, match, directed, np.broadcast_to(n, r.shape), kurtosis)
+    return ListPairs(*np.broadcast_arrays(n_listed, r, match, directed, n, kurtosis))
 
 
 def against_lists(queries: Lists, targets: Lists, places: np.ndarray, n_target_genes: int) -> ListPairs:

@@ -7,10 +7,10 @@ what independent genes would give.
 
 import math
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-import scipy
 
 SMALLEST_P = 1e-30
 TABLE_KURTOSIS = 10
@@ -24,7 +24,9 @@ _SHARED_EXCESS_KURTOSIS = 12
 # Scores without signs are skewed, which lengthens the one tail that counts.
 _UNSIGNED_KURTOSIS = 50
 _LEAST_COVER = 0.25
-_PAIRS_WORTH_SCIPY = 10_000
+_LARGEST_ROOT = 8.5
+# Pairs whose temporaries fit the processor's cache.
+_PAIRS_AT_ONCE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class Covariation:
     """Per gene, the share of the contrasts that have it."""
     typical: float
     """The mean squared correlation of two contrasts from different series."""
+
+    @cached_property
+    def per_gene(self) -> np.ndarray:
+        """Genes x (cover, variance, the axes), and a last row of zeros for a gene that is not among them."""
+        rows = np.zeros((len(self.cover) + 1, 2 + len(self.axes)), self.axes.dtype)
+        rows[:-1, 0], rows[:-1, 1], rows[:-1, 2:] = self.cover, self.variance, self.axes.T
+        return rows
 
 
 def summarise(vectors: np.ndarray, series: np.ndarray, n_axes: int) -> Covariation:
@@ -63,19 +72,27 @@ def shared_variance(
     column in the summary, or -1. `masks` are the gene lists; None is for lists, which know every gene.
     """
     known = columns >= 0
-    per_gene = np.vstack([summary.cover, summary.variance, summary.axes])
-    placed = (per_gene[:, columns] * known).T
-    totals = per_gene.sum(axis=1)[None] if masks is None else masks.astype(np.float32) @ placed
+    placed = summary.per_gene.take(columns, axis=0)
+    totals = (
+        np.einsum("ga->a", summary.per_gene)[None]
+        if masks is None
+        else _times(masks.astype(np.float32), placed)
+    )
     cover, variance, axes = totals[mask_of, 0], totals[mask_of, 1], totals[mask_of, 2:]
-    sums = vectors @ placed
-    squares, known_squares, all_squares = (
-        (vectors * vectors) @ np.stack([placed[:, 0], known, np.ones(len(known))], 1, dtype=np.float32)
+    sums = _times(vectors, placed)
+    squares, known_squares, all_squares = _times(
+        vectors * vectors, np.stack([placed[:, 0], known, np.ones(len(known))], 1, dtype=np.float32)
     ).T
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = sums[:, 0] / cover
         along = np.square(sums[:, 2:] - mean[:, None] * axes).sum(axis=1)
         found = along / ((squares - mean**2 * cover) * variance)
     return np.where((known_squares > _LEAST_COVER * all_squares) & (found < np.inf), np.abs(found), np.nan)
+
+
+def _times(rows: Any, columns: np.ndarray) -> np.ndarray:
+    """One query does without BLAS, whose threads would go on spinning on the cores that its search needs."""
+    return np.einsum("sg,ga->sa", rows, columns) if rows.shape[0] == 1 else np.asarray(rows @ columns)
 
 
 def spread(variance: np.ndarray, typical: float, signed: bool) -> np.ndarray:
@@ -92,20 +109,52 @@ def match_p(
     `shared` is the product of the two spreads, and `kurtosis` that of the two vectors' kurtoses. The null is a t
     distribution with the variance and kurtosis of the shared and the independent part together.
     """
+    if r.ndim == 2 and len(r) > (step := max(1, _PAIRS_AT_ONCE // max(r.shape[1], 1))):
+        given = r, directed, shared, n_independent, kurtosis
+        runs = (slice(start, start + step) for start in range(0, len(r), step))
+        return np.vstack(
+            [
+                match_p(*(one[run] if np.ndim(one) == 2 and len(one) > 1 else one for one in given))
+                for run in runs
+            ]
+        )
+    is_all_directed = directed.all()
     with np.errstate(divide="ignore", invalid="ignore"):
         variance = shared + 1 / n_independent
         share = shared / variance
-        kurtosis = np.where(directed, kurtosis, _UNSIGNED_KURTOSIS * kurtosis)
+        kurtosis = (
+            kurtosis if is_all_directed else np.where(directed, kurtosis, _UNSIGNED_KURTOSIS * kurtosis)
+        )
         df = 4 + 6 / (_SHARED_EXCESS_KURTOSIS * share**2 + (1 - share) ** 2 * kurtosis / n_independent)
         # t has no bound, so r is stretched as it nears its own.
         room = np.maximum(1 - r * r, 0)
         squared = r * r / (room * room * room)
         # Wallace's normal form of t, which costs a screen far less than t's own tail.
         half_z_squared = (df - 0.5) / 2 * np.log1p(squared / (variance * (df - 2)))
-    # One search is over before scipy would be imported.
-    erfc = scipy.special.erfc if r.size > _PAIRS_WORTH_SCIPY else np.vectorize(math.erfc, [float])
-    two_sided = erfc(np.sqrt(half_z_squared))
-    return np.maximum(np.where(directed | (r == 0), two_sided, two_sided / 2), SMALLEST_P)
+    two_sided = erfc_of_root(half_z_squared)
+    p = two_sided if is_all_directed else np.where(directed | (r == 0), two_sided, two_sided / 2)
+    return np.maximum(p, SMALLEST_P)
+
+
+def erfc_of_root(square: np.ndarray) -> np.ndarray:
+    """Within a share 1e-8, down to SMALLEST_P. It takes a fifth of scipy's time, and does without its import."""
+    square = np.minimum(square, _LARGEST_ROOT**2)
+    rest = 2 / (2 + np.sqrt(square))
+    share = 1 - rest
+    exponent = np.zeros_like(share)
+    for coefficient in _erfc_coefficients():
+        exponent += coefficient
+        exponent *= share
+    return rest * np.exp(exponent - square)
+
+
+@cache
+def _erfc_coefficients() -> list[float]:
+    """ln(erfc(x) / (1 - u)) + x^2 is nearly a polynomial in u = x / (2 + x), with no constant."""
+    u = (1 + np.cos(np.pi * (np.arange(11) + 0.5) / 11)) / 2 * _LARGEST_ROOT / (2 + _LARGEST_ROOT)
+    x = 2 * u / (1 - u)
+    exponent = np.log([math.erfc(root) for root in x] / (1 - u)) + x * x
+    return list(map(float, np.linalg.solve(np.vander(u), exponent / u)))
 
 
 def cauchy_scores(p: np.ndarray) -> np.ndarray:

@@ -9,9 +9,11 @@ import numpy as np
 
 from phenolake.signatures.kernels.pair_statistics import correlation
 
-# A table of two-sided p-values, so that a search need not import scipy.
-_Z = np.linspace(0, 37, 741)
-_NEG_LOG_P = -np.log([math.erfc(z / math.sqrt(2)) for z in _Z])
+# z at even steps of the root of -log10 of its two-sided p, so that a search need not import scipy.
+_ROOT_STEP = 0.025
+_SIZES = np.linspace(0, 37, 741)
+_SCORES = -np.log10([math.erfc(z / math.sqrt(2)) for z in _SIZES])
+_Z = np.interp(np.square(np.arange(0, 17.3, _ROOT_STEP)), _SCORES, _SIZES)
 _LEAST_CORRELATION = 0.8
 _LEAST_NOISE_CORRELATION = 0.3
 _FEWEST_QUIET_GENES = 200
@@ -24,8 +26,14 @@ _MOST_SPARE_PLACES = 300
 
 
 def tables_share_samples(p: np.ndarray, effect: np.ndarray) -> bool:
-    """Of 2 x the common genes. Swapping cases and controls makes no difference."""
-    z = np.interp(-np.log(np.maximum(p, 1e-300)), _NEG_LOG_P, _Z)
+    return scores_share_samples(-np.log10(np.maximum(p, 1e-300)), effect)
+
+
+def scores_share_samples(score: np.ndarray, effect: np.ndarray) -> bool:
+    """Of -log10 p and effects, as 2 x the common genes. Swapping cases and controls makes no difference."""
+    steps = np.minimum(np.sqrt(score) / _ROOT_STEP, len(_Z) - 2)
+    below = steps.astype(int)
+    z = _Z[below] + (steps - below) * np.diff(_Z)[below]
     if np.isfinite(effect).any(axis=1).all():
         z *= np.sign(np.nan_to_num(effect))
     overall = correlation(z[:1], z[1:]).item()
@@ -38,12 +46,11 @@ def tables_share_samples(p: np.ndarray, effect: np.ndarray) -> bool:
     return True
 
 
-def is_cut_from(listed: np.ndarray, p: np.ndarray, effect: np.ndarray) -> bool:
+def is_cut_from(listed: np.ndarray, score: np.ndarray, effect: np.ndarray) -> bool:
     """Whether the genes that are `listed` are the top of a table, by p, by effect or by both.
 
     `listed` is 1 or -1 for a listed gene of the table, else 0. Each direction is ranked alone if it has both.
     """
-    score = -np.log10(np.maximum(p, 1e-300))
     effect = np.nan_to_num(effect)
     orders = [score, np.abs(effect), score * np.abs(effect)]
     n_listed = int(np.count_nonzero(listed))
