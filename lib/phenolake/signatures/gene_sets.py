@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from phenolake.defaults import MIN_SIZE
 from phenolake.errors import InputError, check_top
 from phenolake.io.accounts import tell
 from phenolake.io.genes.gene_index import GeneIndex
@@ -30,7 +31,6 @@ SET_TESTS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]]
     "random-set": random_set_z,
 }
 DEFAULT_TEST = "saddlepoint"
-MIN_SIZE = 5
 _GENES_SHOWN = 10
 
 

@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from phenolake.defaults import DEFAULT_METHOD as DEFAULT_METHOD
 from phenolake.errors import InputError
 from phenolake.signatures.kernels import pair_statistics
 from phenolake.signatures.kernels.grs import MIN_GENES, Concordance, concordance
 from phenolake.signatures.kernels.lrpath import logistic_fits
 from phenolake.signatures.kernels.pair_statistics import correlation, rank_correlation
 from phenolake.signatures.kernels.profiles import Cutoff, Profiles
-
-DEFAULT_METHOD = "match"
 
 
 @dataclass(frozen=True)
