@@ -80,3 +80,10 @@ def test_a_report_never_overwrites_data(cli, demo_folder, tmp_path):
         "search", "--id", "simulated drug 1", "--lake", demo_folder / "lake", "--report", data
     )
     assert (code, "must end in .html" in message, data.read_text()) == (2, True, "kept")
+
+
+@pytest.mark.parametrize("view", [[], ["--summary"], ["--neighbors", "--top", "2"]])
+def test_a_report_leaves_what_label_prints_as_it_is(cli, demo_folder, tmp_path, view):
+    asked = ["label", demo_folder / "new_samples.tsv", "--lake", demo_folder / "lake", *view]
+    code, out, err = cli(*asked, "--report", tmp_path / "r.html")
+    assert (code, out) == cli(*asked)[:2] and out.count("biopsy_1") and err.count("Read ") == 1

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
+from phenolake.defaults import SILENT_BELOW
 from phenolake.errors import InputError, check_top
 from phenolake.labelling.concept_names import find_concept
 from phenolake.labelling.reference import open_reference
@@ -22,7 +23,6 @@ from phenolake.store.snapshot import Snapshot
 from phenolake.text.kinds import DISEASE
 
 Method = Literal["pooled", "localization"]
-SILENT_BELOW = 25.0
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -17,6 +17,7 @@ from phenolake.io import accounts
 from phenolake.io.files import source_name
 from phenolake.io.output import write_tsv
 from phenolake.io.types import Source
+from phenolake.labelling.labelled import Labelled
 from phenolake.lake.facade import Lake
 from phenolake.plots.explain import explain_figure
 from phenolake.plots.landscape import plot_landscape
@@ -42,19 +43,29 @@ _HITS_IN_A_DOWNLOAD = 1000
 _HITS_EXPLAINED = 2
 
 
+class LabelReport(NamedTuple):
+    html: str
+    batches: list[Labelled]
+    """For further answers, without reading the file again."""
+    read: list[str]
+    notes: list[str]
+
+
 def label_report(
     lake: Lake, source: Source, cdf: "Cdfs" = (), sheet: Source | None = None, most_samples: int | None = None
-) -> str:
+) -> LabelReport:
     """A row for each sample, then its calls and place in the landscape, with the evidence for the first 50."""
     with collected_notes() as notes, accounts.collected() as read:
-        tables, verdict = label_results(lake, source, cdf, sheet, most_samples=most_samples)
+        tables, verdict, batches = label_results(lake, source, cdf, sheet, most_samples=most_samples)
     picture = _picture(plot_landscape(tables.pop("landscape"), ""))
     details = {
         sample: {name: tables[name][tables[name]["sample_id"] == sample] for name in _EVIDENCE}
         for sample in tables["summary"]["sample_id"][:_SAMPLES_IN_DETAIL]
     }
     content = {"verdict": verdict, "picture": picture, "details": details, "read": read, **tables}
-    return _render("label.html", lake, source_name(source), notes, **content)
+    return LabelReport(
+        _render("label.html", lake, source_name(source), notes, **content), batches, read, notes
+    )
 
 
 def search_report(lake: Lake, source: Signature | None, top: int | None = None, **options: Any) -> str:

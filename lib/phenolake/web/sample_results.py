@@ -31,6 +31,7 @@ class SampleResults(NamedTuple):
     tables: dict[str, pd.DataFrame]
     verdict: str
     """What the checks found, in a sentence; empty where the release cannot check."""
+    batches: list[Labelled]
 
 
 def label_results(
@@ -57,10 +58,11 @@ def label_results(
     tables["landscape"] = lake.landscape(batches)
     _warn_of_own_neighbors(tables["neighbors"])
     if sheet is None and not lake.parts(QC_REFERENCE):
-        return SampleResults(tables, "")
+        return SampleResults(tables, "", batches)
     checked = check_labelled(lake, batches, {}, source_name(source), sheet)
     tables["summary"] = with_findings(tables["summary"], checked.findings)
-    return SampleResults(tables | {"findings": checked.findings, "checks": checked.checks}, checked.verdict)
+    tables |= {"findings": checked.findings, "checks": checked.checks}
+    return SampleResults(tables, checked.verdict, batches)
 
 
 def _batches(lake: Lake, source: Source, cdf: "Cdfs", most_samples: int | None) -> list[Labelled]:

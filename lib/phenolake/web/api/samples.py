@@ -42,7 +42,7 @@ def label(
     """
     with saved_uploads(limit, file, cdf, sheet) as (path, chip, stated):
         source = columns(path)
-        tables, verdict = label_results(lake, source, [chip] if chip else [], stated, top, MOST_SAMPLES)
+        tables, verdict, _ = label_results(lake, source, [chip] if chip else [], stated, top, MOST_SAMPLES)
     places = tables.pop("landscape")
     tables["places"] = places.loc[places["is_new"], ["sample_id", "pc1", "pc2", "pc3"]]
     return Answer(tables, {"verdict": verdict}, source.stem)
@@ -55,7 +55,7 @@ def report_on_samples(
     """The same as one self-contained HTML file."""
     with saved_uploads(limit, file, cdf, sheet) as (path, chip, stated):
         report = label_report(lake, source := columns(path), [chip] if chip else [], stated, MOST_SAMPLES)
-    return attachment(report, source.stem, "label-report.html", "text/html")
+    return attachment(report.html, source.stem, "label-report.html", "text/html")
 
 
 @endpoint(router, "GET", "/sample")

@@ -24,6 +24,8 @@ from phenolake_jobs.cli.common import (
 
 if TYPE_CHECKING:
     from phenolake.io.inputs import Input
+    from phenolake.labelling.labelled import Labelled
+    from phenolake.lake.facade import Lake
 
 
 @app.command()
@@ -67,9 +69,11 @@ def label(
     output_format: FormatOption = None,
 ) -> None:
     """Say what tissue and disease each sample is. For research, not diagnosis."""
+    import pandas as pd
+
     from phenolake.io.inputs import as_input
-    from phenolake.labelling import queries as labelling
     from phenolake.labelling.model import IDENTITY
+    from phenolake.labelling.queries import answered_batches
 
     primary_site = primary_site or biopsy_site is not None
     views = summary + calls + all_concepts + neighbors + genes + primary_site
@@ -85,24 +89,38 @@ def label(
         and bool(opened.parts(IDENTITY))
     )
     limit = {} if top is None else {"top": top or sys.maxsize}
-    if summary:
-        rows = labelling.identify(opened, file, chips)
-    elif neighbors:
-        rows = labelling.nearest_samples(opened, file, cdf=chips, **limit)
-    elif genes:
-        rows = labelling.call_genes(opened, file, cdf=chips, **limit)
-    elif primary_site:
-        rows = labelling.primary_sites(opened, file, biopsy_site, cdf=chips, **limit)
-    else:
-        rows = labelling.label(opened, file, all_concepts, chips)
-        rows = rows.groupby("sample_id").head(top) if top else rows
-    if report:
-        from phenolake.web.reports import label_report, save_report
 
-        save_report(label_report(opened, file, chips), report)
+    def answer(batch: "Labelled") -> "pd.DataFrame":
+        if summary:
+            return batch.summary()
+        if neighbors:
+            return batch.neighbors(**limit)
+        if genes:
+            return batch.genes(**limit)
+        if primary_site:
+            return batch.primary_sites(biopsy_site, **limit)
+        rows = batch.scores() if all_concepts else batch.calls()
+        return rows.groupby("sample_id").head(top) if top else rows
+
+    if report:
+        frames = list(map(answer, _write_report(opened, file, chips, report)))
+    else:
+        frames = list(answered_batches(opened, file, chips, answer))
+    rows = pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
     show(rows, output_format)
     if summary and sys.stderr.isatty():
         say("For research, not diagnosis.")
+
+
+def _write_report(lake: "Lake", file: "Input", cdfs: list[Path], path: Path) -> list["Labelled"]:
+    """Returns the labelled samples, so that the file is read once."""
+    from phenolake.web.reports import label_report, save_report
+
+    report = label_report(lake, file, cdfs)
+    save_report(report.html, path)
+    for line in (*report.read, *(f"Note: {note}" for note in report.notes)):
+        say(line)
+    return report.batches
 
 
 def configured_cdfs(context: typer.Context, config: Path, file: "Input") -> list[Path]:
