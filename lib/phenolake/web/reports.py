@@ -25,6 +25,7 @@ from phenolake.plots.matches import plot_matches
 from phenolake.plots.style import as_png
 from phenolake.signatures.kernels.methods import DEFAULT_METHOD
 from phenolake.signatures.queries import Signature, one_signature, title_of
+from phenolake.signatures.search import search
 from phenolake.web.notes import collected_notes
 from phenolake.web.sample_results import label_results
 from phenolake.web.search_results import by_direction, match_results
@@ -71,10 +72,15 @@ def label_report(
 def search_report(lake: Lake, source: Signature | None, top: int | None = None, **options: Any) -> str:
     """The best mimics and reversals, with the genes and gene sets behind the first. Options are `search`'s."""
     with collected_notes() as notes, accounts.collected() as read:
-        found = lake.search(source, **options)
-        tables = {name: rows for name, rows in by_direction(found).items() if len(rows)}
+        kept, is_cut = top or _HITS_IN_A_DOWNLOAD, not options.get("roll_up")
+        found = search(lake, source, top=kept if is_cut else None, each_direction=is_cut, **options)
+        tables = by_direction(found)
+        # Several queries' rows are cut without being counted.
+        counts = found.attrs.get("counts", [(0 if is_cut else len(rows),) for rows in tables.values()])
+        totals = {name: count[0] for name, count in zip(tables, counts, strict=True)}
+        tables = {name: rows for name, rows in tables.items() if len(rows)}
         explained = []
-        if len(found) and not options.get("roll_up"):
+        if len(found) and is_cut:
             first = found["query_id"].iat[0]
             query = (
                 lake.signature(options["signature_id"], options.get("query_library"))
@@ -97,7 +103,8 @@ def search_report(lake: Lake, source: Signature | None, top: int | None = None, 
         read=read[:1],
         tables=tables,
         shown=top or _HITS_SHOWN,
-        kept=top or _HITS_IN_A_DOWNLOAD,
+        kept=kept,
+        totals=totals,
         picture=_picture(plot_matches(found[: top or None])) if len(found) else None,
         explained=explained,
         options={

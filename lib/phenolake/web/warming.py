@@ -19,6 +19,7 @@ from phenolake.web.search_results import match_results
 
 _FIRST_ROW = Page(1)
 _LIBRARIES_TRIED = 4
+_HITS_TRIED = 100
 
 
 def warm(lake: Lake) -> None:
@@ -57,7 +58,7 @@ def _search(lake: Lake) -> None:
         catalogs.signature_finder(lake).rows.drop_duplicates("library")[:_LIBRARIES_TRIED].itertuples()
     ):
         query = lake.signature(one.signature_id, one.library)
-        lake.search(query)
+        lake.search(query, top=_HITS_TRIED)
         match_results(lake, query, query, 1)
 
 
