@@ -70,9 +70,11 @@ def first_of_each(signs: np.ndarray, top: int | None) -> np.ndarray:
     return np.sort(np.concatenate([np.flatnonzero(kind)[:top] for kind in kinds_of(signs)]))
 
 
-def with_metadata(hits: pd.DataFrame, targets: Facts, rows: np.ndarray) -> pd.DataFrame:
+def with_metadata(hits: Pairs, targets: Facts, rows: np.ndarray) -> pd.DataFrame:
     """Add the targets' names, and their series and attributes where the searched libraries have any."""
     known = targets.described(rows)
-    hits = hits.assign(name=names_in(known))
-    known = known.drop(columns=["library", "signature_id", "control_ids", "name"], errors="ignore")
-    return hits.join(known.rename(columns=lambda name: f"reference_{name}" if name in hits else name))
+    columns = {**hits, "name": names_in(known)}
+    for name, cells in known.items():
+        if name not in ("library", "signature_id", "control_ids", "name"):
+            columns[f"reference_{name}" if name in hits else name] = cells
+    return pd.DataFrame(columns)

@@ -178,6 +178,8 @@ def _are_genes(source: object) -> bool:
 
 
 def _texts(genes: object) -> np.ndarray:
+    if isinstance(genes, list | tuple) and all(type(gene) is str for gene in genes):
+        return np.array(list(dict.fromkeys(filter(None, map(str.strip, genes)))), object)
     given = pd.Series(sorted(genes, key=str) if isinstance(genes, set | frozenset) else list(genes))  # type: ignore[call-overload]
     texts = given.dropna().convert_dtypes().astype(str).str.strip()
     return texts[texts != ""].unique()

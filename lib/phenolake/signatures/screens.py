@@ -161,12 +161,12 @@ def _best(batches: Iterable[Columns], method: str, top: int | None) -> tuple[Col
 def _described(pairs: Columns, stored: StoredScreen, scale: _Scale) -> pd.DataFrame:
     query, target = pairs.pop("query"), pairs.pop("target")
     columns = {
-        "query_id": stored.queries.ids[query],
-        "reference_id": stored.targets.ids[target],
+        "query_id": stored.queries.ids.to_numpy()[query],
+        "reference_id": stored.targets.ids.to_numpy()[target],
         **pairs,
         "fdr": scale.fdr(pairs),
         "percentile": scale.percentile(hits.strength(pairs, stored.method)),
         "direction": hits.direction_names(hits.direction_sign(pairs, stored.method)),
         "shares": SHARES[stored.shared(query, target)],
     }
-    return hits.with_metadata(pd.DataFrame(columns), stored.targets, target)
+    return hits.with_metadata(columns, stored.targets, target)

@@ -185,7 +185,9 @@ def _best_rows(
         "direction": hits.direction_names(signs[order]),
         "shares": SHARES[shared[places]],
     }
-    found = hits.with_metadata(pd.DataFrame(columns).assign(query_id=query.id), libraries.facts, places)
+    found = hits.with_metadata(
+        columns | {"query_id": np.full(len(places), query.id, object)}, libraries.facts, places
+    )
     if choice.each_direction:
         found.attrs["counts"] = _counts(scores, kept, family, choice)
     return found

@@ -18,6 +18,7 @@ from phenolake_schemas.matrices import SIGNATURE_INDEX
 
 Filters = Mapping[str, str | Sequence[str]]
 """By metadata name, the value that a signature must have, or any of several. Letter case is ignored."""
+Columns = dict[str, np.ndarray]
 
 SHARES = np.array(["", "series", "values", "samples"], object)
 """What a pair shares: nothing known; a series, where a side's samples are unknown; values that only the same
@@ -52,13 +53,7 @@ class Facts:
     @cached_property
     def table(self) -> pd.DataFrame:
         """Text: `library`, `signature_id`, `series`, then each attribute in lower case; "" is unknown."""
-        texts = self.rows["attributes"].fill_null("").combine_chunks().dictionary_encode()
-        given, codes = _parsed(texts.dictionary.to_numpy(False)), texts.indices.to_numpy()
-        columns = {name: self.rows[name].fill_null("").to_numpy() for name in _OWN_COLUMNS}
-        for name in sorted(set().union(*given).difference(_OWN_COLUMNS)):
-            cells = ["" if (value := row.get(name)) is None else str(value) for row in given]
-            columns[name] = np.array(cells, object)[codes]
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(self._columns, copy=False)
 
     @cached_property
     def ids(self) -> pd.Index:
@@ -70,18 +65,17 @@ class Facts:
 
     @cached_property
     def names(self) -> np.ndarray:
-        return names_in(self.table)
+        return names_in(self._columns)
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Facts":
         return Facts(self.rows.take(np.asarray(rows, int)))
 
-    def described(self, rows: np.ndarray) -> pd.DataFrame:
+    def described(self, rows: np.ndarray) -> Columns:
         """Those rows of `table`, in the columns in which any signature has a value."""
         if self.attribute_names is None or len(rows) > _SHARE_WORTH_PARSING_ALL * len(self):
-            return pd.DataFrame(
-                {name: self.table[name].to_numpy()[rows] for name in self._filled}, copy=False
-            )
-        return self.take(rows).table.reindex(columns=self._filled, fill_value="").astype(object)
+            return {name: self._columns[name][rows] for name in self._filled}
+        own = self.take(rows)._columns
+        return {name: own[name] if name in own else np.full(len(rows), "", object) for name in self._filled}
 
     def places_of(self, library: str, signature_id: str) -> np.ndarray:
         """Its row, or none."""
@@ -137,10 +131,20 @@ class Facts:
         return shared
 
     @cached_property
+    def _columns(self) -> Columns:
+        texts = self.rows["attributes"].fill_null("").combine_chunks().dictionary_encode()
+        given, codes = _parsed(texts.dictionary.to_numpy(False)), texts.indices.to_numpy()
+        columns = {name: self.rows[name].fill_null("").to_numpy() for name in _OWN_COLUMNS}
+        for name in sorted(set().union(*given).difference(_OWN_COLUMNS)):
+            cells = ["" if (value := row.get(name)) is None else str(value) for row in given]
+            columns[name] = np.array(cells, object)[codes]
+        return columns
+
+    @cached_property
     def _filled(self) -> list[str]:
         names = self.attribute_names
         if names is None:
-            names = tuple(name for name, cells in self.table.items() if any(cells.to_numpy()))
+            names = tuple(name for name, cells in self._columns.items() if any(cells))
         has_series = pc.any(pc.not_equal(self.rows["series"], "")).as_py()
         return [
             *_OWN_COLUMNS[: 3 if has_series else 2],
@@ -207,12 +211,14 @@ def attribute_names(texts: Iterable[str]) -> list[str]:
     )
 
 
-def names_in(table: pd.DataFrame) -> np.ndarray:
+def names_in(table: Columns) -> np.ndarray:
     """What people would call each signature: its name, drug or disease, else its id."""
-    names = table["signature_id"].to_numpy()
+    names = table["signature_id"]
     # A contrast's id already says what was compared.
-    is_contrast = table["origin"].isin(["found", "rule"]).to_numpy() if "origin" in table else np.False_
-    for cells in [table[name].to_numpy() for name in reversed(_NAMING) if name in table]:
+    is_contrast = (
+        (table["origin"] == "found") | (table["origin"] == "rule") if "origin" in table else np.False_
+    )
+    for cells in [table[name] for name in reversed(_NAMING) if name in table]:
         names = np.where((cells == "") | is_contrast, names, cells)
     return names
 

@@ -7,11 +7,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from phenolake.stats.compiled import compiled
-
 _DROPPED_BITS = 14
 _N_BINS = 1 << (32 - _DROPPED_BITS)
-_INFINITY = 0x7F800000
 _SIGN = np.uint32(1 << 31)
 
 
@@ -24,23 +21,17 @@ class Histogram:
 
     def add(self, values: np.ndarray, times: int = 1) -> None:
         """NaN is not counted. A negative `times` takes values out again."""
-        bits = np.ascontiguousarray(values, np.float32).ravel().view(np.int32)
-        _count.for_steps(len(bits))(bits, times, self._counts)
+        # Adding 0 turns -0 into 0. Floats above 0 rise as their bits do, and those below fall.
+        places = (values.astype(np.float32, copy=False) + np.float32(0)).ravel().view(np.int32)
+        places >>= _DROPPED_BITS
+        places ^= (places >> 31) & (_N_BINS // 2 - 1)
+        np.add.at(self._counts, places + _N_BINS // 2, times)
 
     def occupied(self) -> np.ndarray:
         """The occupied bins, rising, and their counts, as two rows."""
         bins = np.flatnonzero(self._counts)
+        bins = bins[~np.isnan(_low_edge(bins))]
         return np.stack([bins, self._counts[bins]])
-
-
-@compiled()
-def _count(bits: np.ndarray, times: int, counts: np.ndarray) -> None:
-    for value in bits:
-        size = int(value) & 0x7FFFFFFF
-        if size <= _INFINITY:
-            # Floats above 0 rise as their bits do, and those below fall. -0 counts as 0.
-            place = size >> _DROPPED_BITS
-            counts[_N_BINS // 2 + (-1 - place if value < 0 and size else place)] += times
 
 
 def histogram(values: np.ndarray) -> np.ndarray:

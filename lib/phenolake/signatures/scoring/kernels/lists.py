@@ -6,6 +6,7 @@ almost everywhere, and it is correlated with a table over all of the table's gen
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from phenolake.signatures.kernels.grs import MIN_GENES
 from phenolake.signatures.kernels.grs_weights import Prepared, weights_and_scores
 from phenolake.signatures.kernels.match_score import capped, match_vector
 from phenolake.signatures.scoring.kernels.null import TABLE_KURTOSIS
+from phenolake.stats.compiled import compiled
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -29,6 +31,7 @@ _LARGEST_LISTED_P = 0.1
 _ENOUGH_TO_SEE_A_GAP = 50
 _PRIOR_LISTED_GENES = 20
 _FEW = 2
+_STEPS_AN_OVERLAP = 8
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,14 @@ class Lists:
             return dense
         return scipy.sparse.csr_array((self.weights, self.genes, self.starts), (len(self), n_genes))
 
-    def times(self, columns: "csr_array | np.ndarray") -> np.ndarray:
+    def times(self, columns: np.ndarray) -> np.ndarray:
         """The product with genes x columns. One query does without scipy, whose import would take longer."""
-        if columns.shape[1] <= _FEW and isinstance(columns, np.ndarray):
+        if columns.shape[1] <= _FEW:
             return np.stack([self.sums(self.weights * column[self.genes]) for column in columns.T], axis=1)
-        product = self.matrix(columns.shape[0]) @ columns
-        return product if isinstance(product, np.ndarray) else product.toarray()
+        if len(self) == 1:
+            # Nor does it wake BLAS's threads.
+            return np.einsum("lg,gc->lc", self.matrix(len(columns)), columns)
+        return np.asarray(self.matrix(len(columns)) @ columns)
 
     def on_axis(self, places: np.ndarray) -> "Lists":
         """Given each gene's place on another axis, or -1, the lists without the genes that it lacks."""
@@ -86,6 +91,18 @@ class Lists:
                 for name in ("genes", "weights", "directed")
             ),
         )
+
+    def by_gene(self, n_genes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Compressed sparse columns: where each gene starts, the lists that name it, and their weights."""
+        owners, weights = self._by_gene
+        return np.append(0, np.bincount(self.genes, minlength=n_genes).cumsum()), owners, weights
+
+    @cached_property
+    def _by_gene(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.genes)
+        return np.repeat(np.arange(len(self), dtype=np.uint32), np.diff(self.starts))[order], self.weights[
+            order
+        ]
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Per list, of one value for each listed gene."""
@@ -216,37 +233,84 @@ def against_tables(lists: Lists, given: Prepared | Tables) -> ListPairs:
 
 def against_lists(queries: Lists, targets: Lists, places: np.ndarray, n_target_genes: int) -> ListPairs:
     """`places` gives each of the queries' genes its place among the targets' genes, or -1."""
-    moved = queries.on_axis(places)
-
-    def products(term: Term) -> np.ndarray:
-        first, second = (replace(side, weights=term(side.weights.astype(float))) for side in (moved, targets))
-        return second.times(first.matrix(n_target_genes).T).T
+    shared, crossed, size_crossed, squares_crossed, signed_squares = _overlaps(
+        queries.on_axis(places), targets, n_target_genes
+    )
 
     def sums(term: Term) -> tuple[np.ndarray, np.ndarray]:
         first, second = (side.sums(term(side.weights.astype(float))) for side in (queries, targets))
         return first[:, None], second
 
     sizes, squares = sums(np.ones_like), sums(np.square)
-    n, shorter = np.maximum(UNIVERSE, np.add(*sizes)), np.minimum(*sizes)
+    shorter = np.minimum(*sizes)
+    n = (
+        np.maximum(UNIVERSE, np.add(*sizes))
+        if sizes[0].max() + sizes[1].max() > UNIVERSE
+        else np.float64(UNIVERSE)
+    )
 
-    def correlation(term: Term) -> np.ndarray:
+    def correlation(term: Term, products: np.ndarray) -> np.ndarray:
         first, second = sums(term)
-        spreads = (squares[0] - first**2 / n) * (squares[1] - second**2 / n)
-        r = (products(term) - first * second / n) / np.sqrt(spreads)
-        return np.where(shorter >= MIN_GENES, r, np.nan)
+        r = products - first / n * second
+        for own, size, total in zip(squares, sizes, (first, second), strict=True):
+            r *= np.where(size >= MIN_GENES, (own - total**2 / n) ** -0.5, np.nan)
+        return r
 
     directed = np.outer(queries.directed, targets.directed)
     with np.errstate(divide="ignore", invalid="ignore"):
-        r = correlation(np.positive)
+        r = correlation(np.positive, crossed)
         if not directed.all():
-            r = np.where(directed, r, np.maximum(correlation(np.abs), 0))
+            r = np.where(directed, r, np.maximum(correlation(np.abs, size_crossed), 0))
         # Lists from one small platform overlap far more than UNIVERSE allows. Their disagreements show it.
-        disagreeing = products(np.square) - np.abs(products(lambda weights: weights * np.abs(weights)))
-        n_independent = 1 / np.maximum(1 / n, directed * disagreeing / np.multiply(*squares))
-        kurtosis = n * n / np.multiply(*sizes)
-        return ListPairs(
-            products(np.ones_like), r, r * _shrinkage(shorter), directed, n_independent, kurtosis
+        disagreeing = (squares_crossed - np.abs(signed_squares)) * directed
+        n_independent = 1 / np.maximum(1 / n, disagreeing * (1 / squares[0]) * (1 / squares[1]))
+        kurtosis = (n / sizes[0]) * (n / sizes[1])
+        return ListPairs(shared, r, r * _shrinkage(shorter), directed, n_independent, kurtosis)
+
+
+def _overlaps(queries: Lists, targets: Lists, n_genes: int) -> np.ndarray:
+    """5 x queries x targets: over the genes that both list, sums of 1, x, |x|, x^2 and x |x|, for x their product."""
+    sums = np.zeros((5, len(queries), len(targets)))
+    if len(queries) > _FEW:
+        steps = len(queries.genes) * (1 + len(targets.genes) // n_genes) + len(targets.genes)
+        _add_overlaps.for_steps(_STEPS_AN_OVERLAP * steps)(
+            queries.starts, queries.genes, queries.weights, *targets.by_gene(n_genes), sums
         )
+        return sums
+    for number, vector in enumerate(queries.matrix(n_genes)):
+        met = np.flatnonzero((vector != 0).take(targets.genes))
+        x = vector[targets.genes[met]].astype(float) * targets.weights[met]
+        owners = targets.starts.searchsorted(met, "right") - 1
+        sums[:, number] = [
+            np.bincount(owners, term, len(targets)) for term in (x != 0, x, abs(x), x * x, x * abs(x))
+        ]
+    return sums
+
+
+@compiled()
+def _add_overlaps(
+    starts: np.ndarray,
+    genes: np.ndarray,
+    weights: np.ndarray,
+    gene_starts: np.ndarray,
+    owners: np.ndarray,
+    owners_weights: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for query in range(len(starts) - 1):
+        own = np.zeros((sums.shape[2], 5))
+        for entry in range(starts[query], starts[query + 1]):
+            weight = np.float64(weights[entry])
+            for other in range(gene_starts[genes[entry]], gene_starts[genes[entry] + 1]):
+                x, target = weight * owners_weights[other], owners[other]
+                own[target, 0] += 1
+                own[target, 1] += x
+                own[target, 2] += abs(x)
+                own[target, 3] += x * x
+                own[target, 4] += x * abs(x)
+        for term in range(5):
+            for target in range(len(own)):
+                sums[term, query, target] = own[target, term]
 
 
 def _shrinkage(n_listed: np.ndarray) -> np.ndarray:

@@ -128,8 +128,12 @@ class Sketches:
             return one_pass(vector, np.ones_like(vector), self.vectors)[:1] / _LARGEST**2
         if plane == VECTOR:
             return lists.times(np.ascontiguousarray(self.vectors.T[genes]).astype(np.float32)) / _LARGEST
-        scores, present = self._decoded(self.read_scores().take(genes, axis=1), slice(None))
-        return lists.times(((scores - self._constant("mean_score")[:, None]) * present).T)
+        found = np.empty((len(lists), len(self)), np.float32)
+        step = max(len(lists), _VALUES_AT_ONCE // max(len(genes), 1))
+        for rows in (slice(start, start + step) for start in range(0, len(self), step)):
+            scores, present = self._decoded(self.read_scores()[rows].take(genes, axis=1), rows)
+            found[:, rows] = lists.times(self._centred(scores, present, rows).T)
+        return found
 
     def list_errors(self, plane: int, n_genes: np.ndarray, r: np.ndarray) -> np.ndarray:
         """Of the lists' r, which is lists x signatures."""
@@ -159,12 +163,24 @@ class Sketches:
     def weights_and_scores(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         """GRS's w, and s less its mean; 0 where a gene is lacking."""
         scores, present = self._decoded(self.read_scores()[rows], rows)
-        weights = present / (1 + self._constant("odds")[rows, None] * bayes_factor(scores))
-        return weights, (scores - self._constant("mean_score")[rows, None]) * present
+        weights = bayes_factor(scores)
+        weights *= self._constant("odds")[rows, None]
+        weights += 1
+        return np.divide(present, weights, out=weights), self._centred(scores, present, rows)
 
     def _decoded(self, codes: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        steps = np.maximum(codes, 1).astype(np.float32) - 1
-        return np.exp(steps * self._constant("score_step")[rows, None]) - 1, (codes > 0).astype(np.float32)
+        """s, and 1 where the gene is present."""
+        scores = codes.astype(np.float32)
+        scores -= 1
+        scores *= self._constant("score_step")[rows, None]
+        np.exp(scores, out=scores)
+        scores -= 1
+        return scores, (codes > 0).astype(np.float32)
+
+    def _centred(self, scores: np.ndarray, present: np.ndarray, rows: slice) -> np.ndarray:
+        scores -= self._constant("mean_score")[rows, None]
+        scores *= present
+        return scores
 
     def _constant(self, name: str) -> np.ndarray:
         return self.constants[_CONSTANTS.index(name)]
