@@ -2,12 +2,10 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from phenolake.errors import InputError
 from phenolake.io.types import Signatures
@@ -22,12 +20,11 @@ from phenolake.signatures.scoring.background import background_of
 from phenolake.signatures.scoring.kernels.shortlists import fdr_among, largest_passing, percentiles_among
 from phenolake.signatures.scoring.pairs import Mapper
 from phenolake.signatures.scoring.search_blocks import SearchBlock
+from phenolake.signatures.scoring.threads import threads
 from phenolake.signatures.signature_facts import SHARES, Facts, Filters, entries, library_facts
 from phenolake.store.snapshot import Snapshot
 
 SIGNIFICANT_FDR = 0.05
-# A few threads use up the memory's bandwidth.
-_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -139,10 +136,10 @@ def search(
 
     answers, refusals = [], []
     source = up_and_down(up, down) if has_lists else source
-    with ThreadPoolExecutor(n_threads := min(pa.cpu_count(), _MOST_THREADS)) as pool:
+    with threads() as mapper:
         for query in _queries(lake, source, signature_id, query_library, libraries):
             try:
-                answers.append(answer(query, pool.map if n_threads > 1 else map))
+                answers.append(answer(query, mapper))
             except InputError as error:
                 refusals.append(error)
     if not answers:

@@ -110,11 +110,17 @@ def bayes_factor(score: np.ndarray) -> np.ndarray:
     return surprise
 
 
-def prepare(p: np.ndarray, effect: np.ndarray, dtype: DTypeLike = np.float32) -> Prepared:
-    """Prepare signatures x genes, NaN where lacking. Each signature is weighted over its own genes."""
+def prepare(
+    p: np.ndarray, effect: np.ndarray, dtype: DTypeLike = np.float32, out: np.ndarray | None = None
+) -> Prepared:
+    """Prepare signatures x genes, NaN where lacking. Each signature is weighted over its own genes.
+
+    `out` is memory for the planes.
+    """
     n_signatures, n_genes = p.shape
     masks, mask_of = distinct_rows(~np.isnan(p))
-    planes = np.zeros((n_signatures, 3, n_genes), dtype)
+    planes = np.empty((n_signatures, 3, n_genes), dtype) if out is None else out
+    planes[_is_short(masks)[mask_of]] = 0
     mean_score, sure = np.zeros((2, n_signatures), dtype)
     head_genes = np.full((n_signatures, HEAD_GENES), -1, np.int32)
     head_values = np.zeros((n_signatures, HEAD_GENES, 2), dtype)
@@ -137,10 +143,14 @@ def prepare(p: np.ndarray, effect: np.ndarray, dtype: DTypeLike = np.float32) ->
     return Prepared(planes, mean_score, sure, masks, mask_of, head_genes, head_values)
 
 
+def _is_short(masks: np.ndarray) -> np.ndarray:
+    return 3 * count_true(masks) < masks.shape[1]
+
+
 def _pieces(masks: np.ndarray, mask_of: np.ndarray) -> Iterator[tuple[slice | np.ndarray, np.ndarray]]:
     """A cache's worth of signatures at a time, and the genes to work on: all, unless they lack most."""
     sizes, width = count_true(masks)[mask_of], masks.shape[1]
-    is_short = 3 * sizes < width
+    is_short = _is_short(masks)[mask_of]
     step = max(1, _VALUES_AT_ONCE // max(width, 1))
     long, everything = np.flatnonzero(~is_short & (sizes > 0)), np.arange(width)
     for start in range(0, len(long), step):
@@ -158,8 +168,12 @@ def _fill_planes(p: np.ndarray, effect: np.ndarray, planes: np.ndarray) -> tuple
     present = ~np.isnan(p)
     n_genes = count_true(present)[:, None].astype(planes.dtype)
     weight, score = (np.fmax(values, 0, out=values) for values in weights_and_scores(p, planes.dtype))
-    np.multiply(weight, n_genes / weight.sum(axis=1, keepdims=True), out=planes[:, 0])
-    mean = score.sum(axis=1, keepdims=True) / n_genes
+    # Summed in float32, their last digit would depend on the block's other genes.
+    mean_weight, mean = (
+        (values.sum(axis=1, keepdims=True, dtype=np.float64) / n_genes).astype(planes.dtype)
+        for values in (weight, score)
+    )
+    np.divide(weight, mean_weight, out=planes[:, 0])
     np.multiply(score - mean, present, out=planes[:, 1])
     vector = match_vector(score / _SCORE_BOUND, effect, n_genes.astype(np.float64))
     largest = np.abs(vector).max(axis=1, keepdims=True)

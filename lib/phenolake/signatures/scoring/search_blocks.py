@@ -43,6 +43,8 @@ class Outline:
 
     def of_rows(self, rows: np.ndarray) -> "Outline":
         """Given rising rows."""
+        if len(rows) == len(self):
+            return self
         table_rows = places_among(self.table_rows, rows)[1]
         some = self.ids[rows], self.gene_ids, table_rows, self.lists.take(rows), self.spreads[:, rows]
         return Outline(*some, _axes=self._axes)

@@ -6,7 +6,7 @@ theirs, in the order of their files.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -40,7 +40,7 @@ from phenolake_schemas.matrices import SIGNATURES
 
 SEARCH_BLOCKS = "search_blocks"
 PACKED_BLOCKS = "packed_signatures"
-_VALUES_AT_ONCE = 1 << 19
+_VALUES_AT_ONCE = 1 << 18
 _BYTES_IN_THE_TIME_OF_A_VALUE = 30
 _SKETCH_ARRAYS = ("vectors", "packed_masks", "mask_of", "constants")
 
@@ -164,9 +164,7 @@ class OpenShelf:
                 self.outline.table_rows.searchsorted(rows), axis=1
             )
             return restored(*values, constants, planes)
-        prepared = prepare(*values)
-        planes[:] = prepared.planes
-        return replace(prepared, planes=planes)
+        return prepare(*values, out=planes)
 
     @cached_property
     def _constants(self) -> np.ndarray:
@@ -189,19 +187,24 @@ class _PackedShelf(OpenShelf):
     """A pack keeps its tables as `root_score` and `effect`, and its plain lists only in the outline."""
 
     def values(self, rows: np.ndarray) -> Values:
-        p, effect = empty_values(len(rows), len(self.gene_ids))
         numbers, places = places_among(self.outline.table_rows, rows)
-        if len(places) < len(rows):
-            p[:], effect[:], lists = np.nan, np.nan, self.outline.lists.take(rows)
-            lengths = np.diff(lists.starts)
-            cells = np.repeat(lists.rows, lengths), lists.genes
-            p[cells], effect[cells] = 0, np.where(np.repeat(lists.directed, lengths), lists.weights, np.nan)
-        if len(places):
-            root, effect[places] = (
-                self._storage.array(self._saved[name])[numbers] for name in ("root_score", "effect")
-            )
-            p[places] = np.exp(-np.log(10) * np.square(root, dtype=np.float64))
+        if len(places) == len(rows):
+            return self._tables(numbers)
+        p, effect = empty_values(len(rows), len(self.gene_ids))
+        p[:], effect[:], lists = np.nan, np.nan, self.outline.lists.take(rows)
+        lengths = np.diff(lists.starts)
+        cells = np.repeat(lists.rows, lengths), lists.genes
+        p[cells], effect[cells] = 0, np.where(np.repeat(lists.directed, lengths), lists.weights, np.nan)
+        p[places], effect[places] = self._tables(numbers)
         return p, effect
+
+    def _tables(self, numbers: np.ndarray) -> Values:
+        if not len(numbers):
+            return empty_values(0, len(self.gene_ids))
+        root, effect = (self._storage.array(self._saved[name])[numbers] for name in ("root_score", "effect"))
+        p = np.square(root, dtype=np.float64)
+        p *= -np.log(10)
+        return np.exp(p, out=p), effect
 
 
 def _stacked(pieces: Sequence[Prepared], planes: np.ndarray) -> Prepared:

@@ -60,9 +60,6 @@ class Lists:
         """The product with genes x columns. One query does without scipy, whose import would take longer."""
         if columns.shape[1] <= _FEW:
             return np.stack([self.sums(self.weights * column[self.genes]) for column in columns.T], axis=1)
-        if len(self) == 1:
-            # Nor does it wake BLAS's threads.
-            return np.einsum("lg,gc->lc", self.matrix(len(columns)), columns)
         return np.asarray(self.matrix(len(columns)) @ columns)
 
     def on_axis(self, places: np.ndarray) -> "Lists":

@@ -74,25 +74,18 @@ def shared_variance(
     known = columns >= 0
     placed = summary.per_gene.take(columns, axis=0)
     totals = (
-        np.einsum("ga->a", summary.per_gene)[None]
-        if masks is None
-        else _times(masks.astype(np.float32), placed)
+        np.einsum("ga->a", summary.per_gene)[None] if masks is None else masks.astype(np.float32) @ placed
     )
     cover, variance, axes = totals[mask_of, 0], totals[mask_of, 1], totals[mask_of, 2:]
-    sums = _times(vectors, placed)
-    squares, known_squares, all_squares = _times(
-        vectors * vectors, np.stack([placed[:, 0], known, np.ones(len(known))], 1, dtype=np.float32)
+    sums = vectors @ placed
+    squares, known_squares, all_squares = (
+        (vectors * vectors) @ np.stack([placed[:, 0], known, np.ones(len(known))], 1, dtype=np.float32)
     ).T
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = sums[:, 0] / cover
         along = np.square(sums[:, 2:] - mean[:, None] * axes).sum(axis=1)
         found = along / ((squares - mean**2 * cover) * variance)
     return np.where((known_squares > _LEAST_COVER * all_squares) & (found < np.inf), np.abs(found), np.nan)
-
-
-def _times(rows: Any, columns: np.ndarray) -> np.ndarray:
-    """One query does without BLAS, whose threads would go on spinning on the cores that its search needs."""
-    return np.einsum("sg,ga->sa", rows, columns) if rows.shape[0] == 1 else np.asarray(rows @ columns)
 
 
 def spread(variance: np.ndarray, typical: float, signed: bool) -> np.ndarray:

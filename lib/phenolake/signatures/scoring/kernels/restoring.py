@@ -61,7 +61,7 @@ def _fill_planes(
             odds[row],
             scales[row],
         )
-        n_genes = total_weight = total_score = zero
+        n_genes, total_weight, total_score = zero, 0.0, 0.0
         # Everything is worked out before anything is chosen, or the loops would not be vectorised.
         for gene in range(len(own_p)):
             value, surprise = f(own_p[gene]), -own_scores[gene]
@@ -70,7 +70,7 @@ def _fill_planes(
             score = (surprise if value >= zero else zero) / f(_LN_10)
             weights[gene], own_scores[gene] = weight, score
             n_genes, total_weight, total_score = n_genes + present, total_weight + weight, total_score + score
-        mean, mean_weight = total_score / n_genes, total_weight / n_genes
+        mean, mean_weight = f(total_score / n_genes), f(total_weight / n_genes)
         mean_score[row] = mean
         for gene in range(len(own_p)):
             weight, score, change = weights[gene], own_scores[gene], own_effect[gene]
