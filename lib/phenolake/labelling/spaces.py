@@ -84,15 +84,15 @@ def universe_blocks(files: ReferenceFiles) -> Iterator[np.ndarray]:
 
 def ranks_of(files: ReferenceFiles, samples: np.ndarray) -> np.ndarray:
     """Samples x universe, for some reference samples in ascending order."""
-    pieces, start = [], 0
+    ranks, start = np.empty((len(samples), files.part.value["n_universe"]), np.float32), 0
     for block in files.blocks:
-        size = block.value["n_samples"]
-        if len(rows := samples[(samples >= start) & (samples < start + size)] - start):
-            pieces.append(
-                files.storage.array(block.saved["ranks"], slice(files.part.value["n_universe"])).T[rows]
-            )
-        start += size
-    return np.vstack(pieces)
+        stop = start + block.value["n_samples"]
+        here = slice(*samples.searchsorted([start, stop]))
+        if here.stop > here.start:
+            stored = files.storage.array(block.saved["ranks"], slice(ranks.shape[1]))
+            ranks[here] = stored.T[samples[here] - start]
+        start = stop
+    return ranks
 
 
 def gene_slices(genes: slice, n_samples: int, n_values: int, least: int = 1) -> list[slice]:

@@ -16,6 +16,7 @@ from phenolake.labelling.sample_facts import CELL_LINE, DISEASED, TUMOUR
 _PER_COHORT = 12
 _MOST_EXAMPLES = 2000
 _MOST_GENES = 7500
+_GENES_AT_ONCE = 512
 _NO_AND_YES = np.array([[-1.0], [1.0]])
 
 
@@ -45,11 +46,15 @@ class Examples(NamedTuple):
 
     @classmethod
     def of(cls, rows: np.ndarray, ranks: np.ndarray) -> "Examples":
-        values = stretched(ranks)
-        counts = np.maximum((~np.isnan(values)).sum(axis=0), 1)
-        centre = (np.nansum(values, axis=0, dtype=float) / counts).astype(np.float32)
-        values -= centre
-        genes = np.sort(np.argsort(-np.nansum(values**2, axis=0), kind="stable")[:_MOST_GENES])
+        """`ranks` is overwritten."""
+        values, centre, scatter = ranks, *np.empty((2, ranks.shape[1]), np.float32)
+        for start in range(0, ranks.shape[1], _GENES_AT_ONCE):
+            some = slice(start, start + _GENES_AT_ONCE)
+            own = stretched(ranks[:, some])
+            centre[some] = np.nansum(own, axis=0, dtype=float) / np.maximum((~np.isnan(own)).sum(axis=0), 1)
+            own -= centre[some]
+            values[:, some], scatter[some] = own, np.nansum(own**2, axis=0)
+        genes = np.sort(np.argsort(-scatter, kind="stable")[:_MOST_GENES])
         return cls(rows, genes, centre[genes], values.take(genes, axis=1))
 
 
@@ -93,16 +98,17 @@ class Heads:
         nesting = Nesting.of(cohorts[classed], series[classed], classes[classed], n_classes)
         means = np.nan_to_num(nesting.means(vectors[kept][classed])[1])
         means /= np.maximum(np.linalg.norm(means, axis=1, keepdims=True), 1e-30)
-        centroids, values = Centroids.fit(values[classed], nesting), np.nan_to_num(values)
+        centroids = Centroids.fit(values if classed.all() else values[classed], nesting)
+        values[np.isnan(values)] = 0
+        materials = pd.Index(MATERIALS).get_indexer(samples["material"])
         scores = [
             _tumour(samples, values, syllabus.classes["is_solid"].to_numpy(bool)),
-            _regress(
-                samples, values, pd.Index(MATERIALS).get_indexer(samples["material"]), np.eye(len(MATERIALS))
-            ),
+            _regress(cohorts, series, values, materials, np.eye(len(MATERIALS))),
         ]
         for yes, no in map(syllabus.sides, range(len(syllabus.questions))):
             asked = (yes | no)[rows]
-            scores.append(_regress(samples[asked], values[asked], yes[rows][asked].astype(int), _NO_AND_YES))
+            sides = yes[rows][asked].astype(int)
+            scores.append(_regress(cohorts[asked], series[asked], values[asked], sides, _NO_AND_YES))
         return cls(examples.genes, examples.centre, centroids, means, nesting.n_series, Linear.joined(scores))
 
     @property
@@ -152,11 +158,13 @@ def _tumour(samples: pd.DataFrame, values: np.ndarray, is_solid: np.ndarray) -> 
     return Linear(found.slopes, found.origins[:-1], kind_of[:-1], found.intercepts[kind_of[:-1]])
 
 
-def _regress(samples: pd.DataFrame, values: np.ndarray, sides: np.ndarray, targets: np.ndarray) -> Linear:
+def _regress(
+    cohorts: np.ndarray, series: np.ndarray, values: np.ndarray, sides: np.ndarray, targets: np.ndarray
+) -> Linear:
     if len(set(sides)) < 2:
         return _untaught(targets.shape[1], values)
-    origin, weights = values.mean(axis=0), balanced_weights(samples["cohort"].to_numpy(), sides)
-    slopes, intercepts = fit_ridge(values - origin, targets[sides], weights, samples["series"].to_numpy())
+    origin, weights = values.mean(axis=0), balanced_weights(cohorts, sides)
+    slopes, intercepts = fit_ridge(values - origin, targets[sides], weights, series)
     return Linear(slopes, np.tile(origin, (len(slopes), 1)), np.arange(len(slopes)), intercepts)
 
 

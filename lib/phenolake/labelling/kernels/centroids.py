@@ -23,9 +23,14 @@ def group_means(values: np.ndarray, groups: np.ndarray, n_groups: int) -> np.nda
     """Groups x columns, over the rows that have each value; NaN where none does."""
     rows = np.arange(len(groups))
     member = scipy.sparse.csr_array((np.ones(len(rows), values.dtype), (groups, rows)), (n_groups, len(rows)))
-    known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
-        return member @ np.where(known, values, 0) / (member @ known.astype(values.dtype))
+        means = member @ values
+        gaps = np.flatnonzero(np.isnan(means).any(axis=0))
+        means /= np.bincount(groups, minlength=n_groups).astype(values.dtype)[:, None]
+        own = values.take(gaps, axis=1)
+        known = ~np.isnan(own)
+        means[:, gaps] = member @ np.where(known, own, 0) / (member @ known.astype(values.dtype))
+    return means
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,9 @@ class Centroids:
         genes = np.sort(np.argsort(-spread / noise, kind="stable")[:_GENES])
         weights = np.sqrt(spread[genes]) / noise[genes]
         weights = (weights / max(weights.max(), 1e-30)).astype(np.float32)
-        axes = _shrinking_axes(nuisance.take(genes, axis=1) * weights)
+        nuisance = nuisance.take(genes, axis=1).compress(nuisance.any(axis=1), axis=0)
+        nuisance *= weights
+        axes = _shrinking_axes(nuisance)
         centroids = between[:, genes] * weights
         directions = centroids - centroids @ axes @ axes.T
         lengths = np.sqrt(np.maximum(np.vecdot(directions, centroids), 1e-30))[:, None]
@@ -112,16 +119,19 @@ def _nuisance(
     """Rows that show how one class varies, a study weighing as one; and each gene's moderated variance in them."""
     per_study = np.bincount(nesting.study_of)[nesting.study_of]
     per_sample = (np.bincount(nesting.cohort_of) * per_study)[nesting.cohort_of]
-    rows = np.vstack(
-        [cohorts - classes[nesting.class_of[nesting.study_of]], values - cohorts[nesting.cohort_of]]
-    )
+    rows = np.empty((len(cohorts) + len(values), values.shape[1]), values.dtype)
+    for out, own, means, mean_of in (
+        (rows[: len(cohorts)], cohorts, classes, nesting.class_of[nesting.study_of]),
+        (rows[len(cohorts) :], values, cohorts, nesting.cohort_of),
+    ):
+        np.subtract(own, means.take(mean_of, axis=0, out=out, mode="wrap"), out=out)
     rows *= np.r_[per_study**-0.5, _WITHIN_COHORTS * per_sample**-0.5].astype(rows.dtype)[:, None]
     missing = np.isnan(rows)
     rows[missing] = 0
     variances = np.einsum("ij,ij->j", rows, rows) / np.maximum(
         1 - missing.sum(axis=0) / max(len(rows), 1), 0.1
     )
-    return rows[rows.any(axis=1)], variances + np.median(variances) + 1e-9
+    return rows, variances + np.median(variances) + 1e-9
 
 
 def _shrinking_axes(nuisance: np.ndarray) -> np.ndarray:

@@ -54,7 +54,9 @@ class Whitening:
 
     def deviations(self, ranks: np.ndarray) -> np.ndarray:
         """Samples x `genes`: the distance from the centre, 0 for a gene that a sample lacks."""
-        return _from_centre(ranks.take(self.genes, axis=1), self.centre)
+        # The reference's ranks lie gene by gene, and `take` would first copy all of them.
+        own = ranks.take(self.genes, axis=1) if ranks.flags.c_contiguous else ranks[:, self.genes]
+        return _from_centre(own, self.centre)
 
     def loadings(self, directions: np.ndarray) -> np.ndarray:
         """Directions x `genes`: what a deviation of 1 in the gene adds along the direction."""

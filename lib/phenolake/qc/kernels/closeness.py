@@ -33,8 +33,9 @@ class Nearest(NamedTuple):
 def log_sketches(logs: np.ndarray) -> np.ndarray:
     """Samples x SKETCH_SIZE. Sketches compare only if they are of the same list of genes."""
     is_missing = np.isnan(logs)
-    centred = np.where(is_missing, 0, logs)
-    centred -= centred.sum(axis=1, keepdims=True) / np.maximum((~is_missing).sum(axis=1, keepdims=True), 1)
+    centred, n_missing = logs.copy(), np.array([np.count_nonzero(row) for row in is_missing], int)
+    centred[is_missing] = 0
+    centred -= centred.sum(axis=1, keepdims=True) / np.maximum(logs.shape[1] - n_missing, 1)[:, None]
     centred[is_missing] = 0
     centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-30
     # The generator's raw bits are the same in every version of numpy, which its methods' are not.
