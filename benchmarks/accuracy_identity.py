@@ -28,7 +28,7 @@ from phenolake_jobs.config import load_config
 
 _OUTCOMES = ["first", "right", "shared", "wrong"]
 _WITHHELD_ROUNDS = 6
-_JOBS = (
+JOBS = (
     "genes",
     "ontology",
     "sheets",
@@ -161,7 +161,7 @@ def withheld(truth: Truth, scratch: Path) -> pd.DataFrame:
         sheet.assign(concepts=sheet["concepts"].mask(hidden, "")).to_csv(
             scratch / "sheet.tsv", sep="\t", index=False
         )
-        for job in _JOBS:
+        for job in JOBS:
             rebuild(config, scratch / "lake", runner="inline", refit=True, quiet=True, only=job)
         called = open_lake(scratch / "lake").table("identities").set_index("sample_id")["tissue_id"]
         pieces.append(truth.outcomes(called[called.index.isin(sheet.loc[hidden, "sample_id"])]))

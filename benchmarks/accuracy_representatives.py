@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.accuracy_identity import Truth, status_by_organ
+from benchmarks.accuracy_identity import JOBS, Truth, status_by_organ
 from phenolake import Lake, open_lake
 from phenolake.labelling.model import open_model
 from phenolake.labelling.neighbours import MEMBER_VECTORS
@@ -31,7 +31,8 @@ def lake_with(representatives: int, data: Path, folder: Path) -> Lake:
     reference = config.reference.model_copy(update={"representatives": representatives})
     config = config.model_copy(update={"reference": reference, "libraries": {}, "signature_sheets": {}})
     if not (lake := folder / str(representatives)).exists():
-        rebuild(config, lake, runner="inline", quiet=True)
+        for job in JOBS:
+            rebuild(config, lake, runner="inline", quiet=True, only=job)
     return open_lake(lake)
 
 
@@ -89,7 +90,7 @@ def neighbours_found(lake: Lake) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared/data"))
-    parser.add_argument("--representatives", type=int, nargs="+", default=[2000, 1200, 600])
+    parser.add_argument("--representatives", type=int, nargs="+", default=[2200, 1200])
     parser.add_argument("--lakes", type=Path, help="Keep the lakes here, and use those that are here.")
     arguments = parser.parse_args()
     data, columns = arguments.data.resolve(), {}
