@@ -138,12 +138,13 @@ class PackStorage(Storage):
     def array(self, path: str, rows: slice = slice(None)) -> np.ndarray:
         if path in self._arrays:
             return self._arrays[path][rows]
-        layout = self.index["arrays"][path]
+        column = self._columns[path] if path in self._columns else self.table(path)["values"]
+        array = _decoded(column, rows, **self.index["arrays"][path])
         if rows == slice(None):
-            return self._arrays.setdefault(path, _decoded(self.table(path)["values"], rows, **layout))
-        if path not in self._columns:
-            self._columns[path] = self.table(path)["values"]
-        return _decoded(self._columns[path], rows, **layout)
+            self._arrays[path] = array
+        else:
+            self._columns[path] = column
+        return array
 
 
 def open_pack(location: str) -> PackStorage:
