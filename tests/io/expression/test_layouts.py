@@ -162,6 +162,15 @@ def test_a_scanners_measures_are_one_sample_for_each_array_and_channel(saved):
     check(read(saved(other.to_csv(), "S1.csv")), COUNTS[["S1"]])
 
 
+def test_tables_of_settings_above_a_scanners_spots_are_skipped(saved):
+    spots = scanned("S1").reset_index(names="GeneName").set_axis(["DATA"] * N).rename_axis("FEATURES")
+    settings = "".join(
+        f"{word}{chr(9).join(['', *[cell] * 20])}\n" for word, cell in (("STATS", "x"), ("DATA", "1"))
+    )
+    text = f"{settings}*\nTYPE{chr(9).join(['', *['float'] * spots.shape[1]])}\n" + spots.to_csv(sep="\t")
+    check(read(saved(text, "S1.txt")), COUNTS[["S1"]])
+
+
 @pytest.mark.parametrize("n_genes", [12, N])
 def test_a_dot_plots_percentages_are_no_samples(n_genes):
     rows = LONG[LONG.gene.isin(GENES[:n_genes])].set_axis(["gene", "cluster", "avg.exp"], axis=1)

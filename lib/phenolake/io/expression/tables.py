@@ -71,6 +71,9 @@ def _id_columns(profile: Profile, source: Input) -> list[int]:
 
 def _find_header(rows: Rows) -> int | None:
     """The header names the identifiers, or else stands above the first row of numbers."""
+    if skipped := _rows_of_settings(rows):
+        found = _find_header(rows[skipped:])
+        return found if found is None or found < 0 else skipped + found
     start = first_full_row(rows)
     for index, row in enumerate(rows):
         if plain_name(row[0]) in ID_NAMES.union(SAMPLE_ID_NAMES) and index >= start and any(row[1:]):
@@ -90,6 +93,15 @@ def _find_header(rows: Rows) -> int | None:
         is_numbered_header = not row[0] or (index + 1 < len(rows) and len(rows[index + 1]) > len(row))
         return index if is_numbered_header else -1
     return None
+
+
+def _rows_of_settings(rows: Rows) -> int:
+    """How many rows are small tables of other widths, as a scanner writes above that of its spots."""
+    width = len(rows[-1]) if rows else 0
+    start = next((index + 1 for index in reversed(range(len(rows))) if len(rows[index]) != width), 0)
+    has_own_header = 2 * start < len(rows) and _n_words(rows[start]) == width
+    has_numbers = any(len(row) > 2 and any(map(looks_numeric, row[1:])) for row in rows[:start])
+    return start if start and has_own_header and has_numbers and len(rows[start - 1]) == 1 else 0
 
 
 def _most_like_sample_names(rows: Rows, indices: Sequence[int]) -> int:
