@@ -1,7 +1,8 @@
 """A sample's nearest reference samples. In a large reference, they are sought around its nearest representatives."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ class NeighbourFiles:
 
 class Neighbours:
     def __init__(self, files: NeighbourFiles, model: Model) -> None:
-        self.files, self._model = files, model
+        self.files, self._model, self._storage = files, model, files.reference.storage
 
     def find(
         self, ranks: np.ndarray, vectors: np.ndarray, similarity: np.ndarray, count: int, itself: np.ndarray
@@ -69,15 +70,33 @@ class Neighbours:
                 similarity[is_member, itself[is_member]] = np.nan
             rows, closeness = nearest(similarity, min(count, int((~model.contradicted).sum())))
             return Found(rows, closeness, model.spearman(ranks, rows))
-        profiles = Space.stored(files.reference.storage, model.profiles.metric, files.profiles)
-        blocks = (
-            files.reference.storage.array(part.saved["vectors"])
-            for part in (files.vectors if model.files.axes else files.profiles)
-        )
         count = min(count, len(self._cells.members))
-        rows, distances = search_cells(vectors, similarity, self._cells, blocks, count, itself)
+        rows, distances = search_cells(vectors, similarity, self._cells, self._vectors(), count, itself)
         closeness = np.where(np.isfinite(distances), (1 - distances).clip(-1, 1), np.float32(np.nan))
-        return Found(rows, closeness, profiles.pair_similarity(profiles.metric.embed(ranks), rows))
+        return Found(rows, closeness, self._spearman(ranks, rows))
+
+    def _vectors(self) -> Iterable[np.ndarray]:
+        if self._model.files.axes:
+            return self._whitened
+        return (self._storage.array(part.saved["vectors"]) for part in self.files.profiles)
+
+    def _spearman(self, ranks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        metric, parts = self._model.profiles.metric, self.files.profiles
+        if self._storage.is_local:
+            return Space.stored(self._storage, metric, parts).pair_similarity(metric.embed(ranks), rows)
+        # Object storage cannot be mapped, and whole blocks would come to most of the reference for every batch.
+        starts = np.cumsum([0, *(part.value for part in parts)])
+        wanted, places = np.unique(rows, return_inverse=True)
+        blocks = starts.searchsorted(wanted, "right") - 1
+        readers = [
+            partial(self._storage.array, parts[block].saved["vectors"], slice(row, row + 1))
+            for block, row in zip(blocks.tolist(), (wanted - starts[blocks]).tolist(), strict=True)
+        ]
+        return Space(metric, list(readers), [1] * len(readers)).pair_similarity(metric.embed(ranks), places)
+
+    @cached_property
+    def _whitened(self) -> list[np.ndarray]:
+        return [self._storage.array(part.saved["vectors"]) for part in self.files.vectors]
 
     @cached_property
     def _cells(self) -> Membership:

@@ -7,6 +7,7 @@ from phenolake.labelling.model import open_model
 from phenolake.labelling.reference import open_reference
 from phenolake.simulation import files
 from phenolake.stats.membership import Membership
+from phenolake.store.storage import Storage
 from phenolake.text.kinds import HEALTHY
 from phenolake_jobs.steps.labelling.others import FoldFiles, MemberEvidence, MemberIdentities
 from phenolake_jobs.steps.labelling.representatives import choose_representatives
@@ -117,6 +118,12 @@ def test_neighbours_come_from_the_whole_reference_and_a_packs_from_its_represent
     pack = open_lake(tmp_path / "large.pack")
     assert set(pack.nearest_samples(query(("lung",)))["neighbor_id"]) <= representatives
     assert pack.qc(mistaken.path_of("U"))["other_sample"].tolist() == ["S07_6"]
+
+
+def test_neighbours_are_the_same_where_files_cannot_be_mapped(mistaken, monkeypatch):
+    mapped = open_lake(mistaken.lake).nearest_samples(mistaken.path_of("U"))
+    monkeypatch.setattr(Storage, "is_local", False)
+    pd.testing.assert_frame_equal(open_lake(mistaken.lake).nearest_samples(mistaken.path_of("U")), mapped)
 
 
 def test_spearman_neighbours_are_exact_and_nothing_depends_on_block_sizes(tmp_path, monkeypatch):
