@@ -14,10 +14,17 @@ PRIOR_DF = 30
 """How many studies all the genes together count for. benchmarks/accuracy_effects.py checks it on shuffled labels."""
 
 
-def pooled_test(effects: np.ndarray, variances: np.ndarray, pooled: Pooled) -> tuple[np.ndarray, np.ndarray]:
+def typical_tau2(pooled: Pooled) -> float:
+    """Give it all genes."""
+    several = pooled.n_studies > 1
+    return pooled.tau2[several].mean() if several.any() else 0.0
+
+
+def pooled_test(
+    effects: np.ndarray, variances: np.ndarray, pooled: Pooled, typical: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The size of t, and its two-sided p, from studies x genes. One study is no evidence about others: p is 1."""
     own_df = np.maximum(pooled.n_studies - 1, 0)
-    typical = pooled.tau2[own_df > 0].mean() if own_df.any() else 0.0
     weights = 1 / (variances + (PRIOR_DF * typical + own_df * pooled.tau2) / (PRIOR_DF + own_df))
     with np.errstate(invalid="ignore"):
         t = np.abs(np.nansum(weights * effects, axis=0)) / np.sqrt(np.nansum(weights, axis=0))

@@ -107,6 +107,7 @@ def test_shards_change_no_effect_or_level(tmp_path, monkeypatch):
     project.rebuild()
     assert project.table("disease_markers")["n_series"].median() == 6
     monkeypatch.setattr(disease_markers, "_DISEASES_PER_TASK", 1)
+    monkeypatch.setattr("phenolake.markers.effects.pooled._VALUES_AT_ONCE", 500)
     monkeypatch.setattr(gene_levels, "_VALUES_PER_SHARD", 3000)
     monkeypatch.setattr(gene_levels, "_FEWEST_IN_A_SHARD", 1)
     project.rebuild(tmp_path / "sharded")
