@@ -113,6 +113,28 @@ def test_a_long_tables_other_measures_are_no_samples():
     check(read(LONG.assign(count_scaled=LONG["count"] * 1.1, TMM=1.02, frags=LONG["count"] * 0.9)))
 
 
+def test_among_many_samples_a_summary_must_be_of_some_of_them():
+    rng = np.random.default_rng(1)
+    level = rng.normal(8, 2, (N, 1))
+    groups = {name: level + rng.normal(0, 0.5, (N, 1)) for name in ("lung", "liver", "skin", "other")}
+    frame = pd.DataFrame(
+        {
+            f"{name}_{i}": groups[name][:, 0] + rng.normal(0, 0.5, N)
+            for name in list(groups)[:3]
+            for i in range(30)
+        },
+        GENES,
+    )
+    summaries = {
+        "Mean": frame.mean(axis=1),
+        "cohort median": frame.median(axis=1),
+        "median_liver": frame.filter(like="liver").median(axis=1),
+        "mean of group B": frame.filter(like="skin").mean(axis=1),
+    }
+    frame["TCGA_median_BRCA"] = groups["other"][:, 0]
+    check(read(frame.assign(**summaries)), frame)
+
+
 def test_odd_samples_are_kept_for_the_checks_to_find():
     odd = COUNTS.assign(shuffled=RNG.permutation(COUNTS.S1), failed=RNG.poisson(0.05, N), blank=0)
     check(read(odd), odd)
