@@ -1,10 +1,12 @@
 import io
+import itertools
 import json
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from phenolake.io.output import to_json, write_table, write_tsv
+from phenolake.io.output import to_json, write_json, write_table, write_tsv
 
 FRAME = pd.DataFrame(
     {
@@ -36,3 +38,12 @@ def test_json_is_exact():
 
 def test_a_terminal_gets_one_line_a_row():
     assert len(written(write_table).splitlines()) == 5
+
+
+@pytest.mark.parametrize("write", [write_tsv, write_json, write_table])
+@pytest.mark.parametrize("cuts", [[0, 0, 1, 1, 3], [0, 0, 0]])
+def test_a_table_in_pieces_is_written_as_the_whole(write, cuts):
+    frame = pd.DataFrame({"name": ["a", "=b", "c"], "value": [1.5, None, 3]})[: cuts[-1]]
+    write(frame, whole := io.BytesIO())
+    write((frame[start:stop] for start, stop in itertools.pairwise(cuts)), pieces := io.BytesIO())
+    assert pieces.getvalue() == whole.getvalue()

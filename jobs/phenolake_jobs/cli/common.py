@@ -1,7 +1,9 @@
 """Options and output that commands share. Nothing heavy is imported until a command runs."""
 
 import os
+import shutil
 import sys
+import tempfile
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,11 +13,11 @@ import typer
 from phenolake_jobs.cli.program_group import ProgramGroup
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from phenolake.io.output import Frames
     from phenolake.lake.facade import Lake
 
 DEFAULT_CONFIG = Path("phenolake.toml")
+_BYTES_HELD = 1 << 26
 
 app = typer.Typer(
     cls=ProgramGroup,
@@ -123,11 +125,15 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def show(frame: "pd.DataFrame", output_format: Format | None = None) -> None:
+def show(frames: "Frames", output_format: Format | None = None) -> None:
+    """Pieces wait in a file until the last, so that memory stays flat and a failure prints no half of a table."""
     from phenolake.io import output
 
     chosen = output_format or (Format.TABLE if sys.stdout.isatty() else Format.TSV)
     writers = {Format.TABLE: output.write_table, Format.TSV: output.write_tsv, Format.JSON: output.write_json}
-    sys.stdout.flush()
-    writers[chosen](frame, sys.stdout.buffer)
+    with tempfile.SpooledTemporaryFile(_BYTES_HELD, prefix="phenolake-") as waiting:
+        writers[chosen](frames, waiting)
+        waiting.seek(0)
+        sys.stdout.flush()
+        shutil.copyfileobj(waiting, sys.stdout.buffer)
     sys.stdout.buffer.flush()

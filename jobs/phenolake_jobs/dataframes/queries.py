@@ -117,9 +117,9 @@ def _hits(lake: Lake, options: dict[str, Any]) -> pd.DataFrame:
     genes = lists if len(lists) else lake.signature(*_some_signature(lake)).gene_ids
     random = np.random.default_rng(0)
     trial = Item("trial", genes, {"p": random.random(len(genes)), "effect": random.normal(size=len(genes))})
-    _quietly(partial(_search, options), lake, [trial])
+    _quietly(partial(_search, options | {"top": 1}), lake, [trial])
     unfiltered = {name: value for name, value in options.items() if name in ("library", "method", "roll_up")}
-    return _quietly(partial(_search, unfiltered), lake, [trial])
+    return _quietly(partial(_search, unfiltered | {"top": 1}), lake, [trial])
 
 
 def _some_signature(lake: Lake) -> list[str]:

@@ -1,6 +1,7 @@
 """Result tables out: TSV for pipes and spreadsheets, JSON for programs, aligned text for people."""
 
-from typing import BinaryIO
+from collections.abc import Iterable
+from typing import IO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -13,17 +14,35 @@ _FORMULA = r"^(\s*(?:[=@]|[+\-].))"
 _CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]+"
 
 
-def write_tsv(frame: pd.DataFrame, file: BinaryIO) -> None:
+Frames: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
+"""A table, or its pieces in order."""
+
+
+def write_tsv(frames: Frames, file: IO[bytes]) -> None:
     """One line a row. Text that a spreadsheet would run gets a leading apostrophe."""
-    file.write(_lines([_tsv_cells(pa.array([str(name)])) for name in frame.columns]))
-    for start in range(0, len(frame), _BATCH_ROWS):
-        batch = frame.iloc[start : start + _BATCH_ROWS]
-        file.write(_lines([_tsv_cells(_as_arrow(column)) for _, column in batch.items()]))
+    for number, frame in enumerate(_pieces(frames)):
+        if not number:
+            file.write(_lines([_tsv_cells(pa.array([str(name)])) for name in frame.columns]))
+        for start in range(0, len(frame), _BATCH_ROWS):
+            batch = frame.iloc[start : start + _BATCH_ROWS]
+            file.write(_lines([_tsv_cells(_as_arrow(column)) for _, column in batch.items()]))
 
 
-def write_json(frame: pd.DataFrame, file: BinaryIO) -> None:
+def write_json(frames: Frames, file: IO[bytes]) -> None:
     """A list of records, with text exactly as it is."""
-    file.write(to_json(frame) + b"\n")
+    file.write(b"[")
+    for number, frame in enumerate(filter(len, _pieces(frames))):
+        file.write(b"," * bool(number) + to_json(frame)[1:-1])
+    file.write(b"]\n")
+
+
+def joined(frames: Frames) -> pd.DataFrame:
+    pieces = list(_pieces(frames))
+    return pd.concat([frame for frame in pieces if len(frame)] or pieces[:1], ignore_index=True)
+
+
+def _pieces(frames: Frames) -> Iterable[pd.DataFrame]:
+    return [frames] if isinstance(frames, pd.DataFrame) else frames
 
 
 def to_json(frame: pd.DataFrame) -> bytes:
@@ -40,8 +59,8 @@ def to_json(frame: pd.DataFrame) -> bytes:
     return dump([dict(zip(names, row, strict=True)) for row in rows], inf_nan_mode="null")
 
 
-def write_table(frame: pd.DataFrame, file: BinaryIO) -> None:
-    columns = []
+def write_table(frames: Frames, file: IO[bytes]) -> None:
+    frame, columns = joined(frames), []
     for name, column in frame.items():
         is_number = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
         if pd.api.types.is_float_dtype(column):

@@ -14,6 +14,7 @@ from phenolake.errors import InputError
 from phenolake.io.expression.reading import read_mapped_expression
 from phenolake.io.expression.value_scales import RANKLESS_REASON, are_rankless
 from phenolake.io.files import shard_range, source_name
+from phenolake.io.output import joined
 from phenolake.io.types import Expression, Source
 from phenolake.labelling.labelled import Labelled
 from phenolake.labelling.model import open_model
@@ -148,5 +149,4 @@ def _label_batch(
 def _answers(
     lake: Snapshot, source: Source, cdf: "Cdfs", answer: Callable[[Labelled], pd.DataFrame]
 ) -> pd.DataFrame:
-    frames = list(answered_batches(lake, source, cdf, answer))
-    return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+    return joined(answered_batches(lake, source, cdf, answer))

@@ -23,6 +23,8 @@ from phenolake_jobs.cli.common import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from phenolake.io.inputs import Input
     from phenolake.labelling.labelled import Labelled
     from phenolake.lake.facade import Lake
@@ -69,8 +71,6 @@ def label(
     output_format: FormatOption = None,
 ) -> None:
     """Say what tissue and disease each sample is. For research, not diagnosis."""
-    import pandas as pd
-
     from phenolake.io.inputs import as_input
     from phenolake.labelling.model import IDENTITY
     from phenolake.labelling.queries import answered_batches
@@ -103,11 +103,9 @@ def label(
         return rows.groupby("sample_id").head(top) if top else rows
 
     if report:
-        frames = list(map(answer, _write_report(opened, file, chips, report)))
+        show(map(answer, _write_report(opened, file, chips, report)), output_format)
     else:
-        frames = list(answered_batches(opened, file, chips, answer))
-    rows = pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
-    show(rows, output_format)
+        show(answered_batches(opened, file, chips, answer), output_format)
     if summary and sys.stderr.isatty():
         say("For research, not diagnosis.")
 
