@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.accuracy_representatives import neighbours_found
-from benchmarks.measuring import PHENOLAKE, measure, quickest, timed_rebuild
+from benchmarks.measuring import PHENOLAKE, quickest, timed_rebuild
 from benchmarks.paper_scale import Project, Scale
 from phenolake import open_lake
 from phenolake.simulation import files
@@ -31,7 +31,7 @@ _NOTABLE_SECONDS = 0.5
 _NEW_SAMPLES = 1000
 
 
-def figures(project: Project, with_model_alone: bool) -> dict[str, float]:
+def figures(project: Project) -> dict[str, float]:
     lake = project.folder / "lake"
     run = timed_rebuild(project.write(), lake)
     seconds = {f"{job}, CPU s": report["cpu_seconds"] for job, report in run.summary["jobs"].items()}
@@ -46,9 +46,6 @@ def figures(project: Project, with_model_alone: bool) -> dict[str, float]:
         found |= _labelling(project, lake) | {
             "exact neighbours found, %": 100 * neighbours_found(open_lake(lake))
         }
-    if with_model_alone:
-        alone = measure([*PHENOLAKE, "rebuild", "-c", project.config, "--full", "--only", "model"])
-        found |= {"the model alone, s": alone.seconds, "memory of its task, GB": alone.peak_gb["task"]}
     return found
 
 
@@ -74,7 +71,7 @@ def main(folder: Path = Path("benchmark-data/scaling"), only: Sequence[str] = ("
         columns = {}
         for size, scale in zip(("1x", "10x"), _SCALES[name], strict=True):
             project = Project(folder / f"{name}-{size}", scale)
-            columns[size] = figures(project, with_model_alone=name == "samples")
+            columns[size] = figures(project)
             shutil.rmtree(project.folder)
         table = pd.DataFrame(columns)
         table = table[(table["10x"] >= _NOTABLE_SECONDS) | ~table.index.str.endswith("CPU s")]
