@@ -24,6 +24,7 @@ def lake(tmp_path_factory):
 def by_sketches(monkeypatch, lake, *arguments, **options):
     with monkeypatch.context() as patch:
         patch.setattr("phenolake.signatures.search.is_worth_sketches", lambda *_: True)
+        patch.setattr("phenolake.stats.compiled.Loop.repays", lambda *_: True)
         return search(lake, *arguments, **options)
 
 

@@ -18,9 +18,8 @@ from phenolake.errors import InputError
 from phenolake.io.types import Signatures
 from phenolake.signatures.kernels.grs_weights import Prepared, prepare
 from phenolake.signatures.scoring.background import Background, atlas_background
-from phenolake.signatures.scoring.kernels.byte_products import is_worth_compiling
 from phenolake.signatures.scoring.kernels.lists import Lists, places_among
-from phenolake.signatures.scoring.kernels.restoring import restored
+from phenolake.signatures.scoring.kernels.restoring import is_worth_restoring, restored
 from phenolake.signatures.scoring.kernels.sketches import FOR_RESTORING, Sketches, merged_masks
 from phenolake.signatures.scoring.search_blocks import Outline, SearchBlock, SketchBlock
 from phenolake.signatures.scoring.stored_values import (
@@ -41,7 +40,6 @@ from phenolake_schemas.matrices import SIGNATURES
 SEARCH_BLOCKS = "search_blocks"
 PACKED_BLOCKS = "packed_signatures"
 _VALUES_AT_ONCE = 1 << 18
-_BYTES_IN_THE_TIME_OF_A_VALUE = 30
 _SKETCH_ARRAYS = ("vectors", "packed_masks", "mask_of", "constants")
 
 Contents = dict[str, np.ndarray | pa.Table]
@@ -155,11 +153,7 @@ class OpenShelf:
 
     def _prepared(self, rows: np.ndarray, planes: np.ndarray) -> Prepared:
         values = self.values(rows)
-        if (
-            self.is_sketched
-            and planes.size
-            and is_worth_compiling(_BYTES_IN_THE_TIME_OF_A_VALUE * values[0].size)
-        ):
+        if self.is_sketched and planes.size and is_worth_restoring(values[0].size):
             constants = self._constants[FOR_RESTORING].take(
                 self.outline.table_rows.searchsorted(rows), axis=1
             )

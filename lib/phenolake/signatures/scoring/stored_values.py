@@ -22,8 +22,7 @@ SIGNATURE_PLACE = np.dtype([("arrays", _PLACE, 2), ("length", "i4"), ("gene_list
 _TYPES: tuple[np.dtype, ...] = np.dtype(np.float64), np.dtype(np.float32)
 _VALUES_AT_ONCE = 1 << 16
 _BYTES_SOUGHT = 256
-# A few rows are read one by one; for more, all that lies between them is mapped or fetched.
-_FEW_ROWS = 8
+_BYTES_WORTH_A_READ = 1 << 15
 
 Run = tuple[slice, str, list[np.ndarray]]
 """Signatures with one gene list: their places among the rows asked for, that list, and their p and effect."""
@@ -129,30 +128,27 @@ def _find_rows(content: bytes, rows: np.ndarray, start: int) -> np.ndarray | Non
 def _read_placed(storage: Storage, path: str, gene_lists: Sequence[str], places: np.ndarray) -> Iterator[Run]:
     starts, checksums = (places["arrays"][name].T.tolist() for name in ("start", "checksum"))
     lengths, numbers = places["length"].tolist(), places["gene_list"].tolist()
-    is_few = len(places) <= _FEW_ROWS
-    with (
-        reading(path),
-        storage.filesystem.open_input_file(storage.locate(path)) if is_few else storage.open(path) as file,
-    ):
-        first = starts[0][0]
-        if not is_few:
-            file.seek(min(first, file.size()))
-            whole = memoryview(file.read_buffer(starts[1][-1] + _TYPES[1].itemsize * lengths[-1] - first))
+    with reading(path), storage.filesystem.open_input_file(storage.locate(path)) as file:
         row = 0
         while row < len(places):
-            run = slice(row, min(row + max(1, _VALUES_AT_ONCE // lengths[row]), len(places)))
-            run = slice(
-                row, next((at for at in range(row, run.stop) if numbers[at] != numbers[row]), run.stop)
-            )
+            stop = min(row + max(1, _VALUES_AT_ONCE // lengths[row]), len(places))
+            run = slice(row, next((at for at in range(row, stop) if numbers[at] != numbers[row]), stop))
             matrices = []
             for own, expected, kind in zip(starts, checksums, _TYPES, strict=True):
-                size = lengths[row] * kind.itemsize
-                rows = [
-                    file.read_at(size, at) if is_few else whole[at - first : at - first + size]
-                    for at in own[run]
-                ]
+                rows = _read_rows(file, own[run], lengths[row] * kind.itemsize)
                 if list(map(xxhash.xxh3_64_intdigest, rows)) != expected[run]:
                     raise DamagedError(path, "damaged")
                 matrices.append(np.frombuffer(b"".join(rows), kind).reshape(len(rows), -1))
             yield run, gene_lists[numbers[row]], matrices
             row = run.stop
+
+
+def _read_rows(file: pa.NativeFile, starts: list[int], size: int) -> list[memoryview]:
+    """Rows that lie near each other are read at once."""
+    rows, first = [], 0
+    for last, start in enumerate(starts):
+        if last + 1 == len(starts) or starts[last + 1] - start - size > _BYTES_WORTH_A_READ:
+            content = memoryview(file.read_at(start + size - starts[first], min(starts[first], file.size())))
+            rows += [content[at - starts[first] :][:size] for at in starts[first : last + 1]]
+            first = last + 1
+    return rows

@@ -144,6 +144,7 @@ def test_a_shortlist_keeps_the_pairs_that_scoring_all_does_as_its_library_change
     monkeypatch.setattr(f"{steps}.signatures.screens._STRIPS_PER_SHELF", 2)
     for module in ("ingest.blocks.parsing", "ingest.blocks.resolving", "signatures.search_index"):
         monkeypatch.setattr(f"{steps}.{module}.BLOCK_ROWS", 16)
+    monkeypatch.setattr("phenolake.stats.compiled.Loop.repays", lambda *_: query == "some")
     # More ties than a query has room for.
     monkeypatch.setattr(f"{steps}.signatures.screening.strips._SPARE_PLACES", 0)
     listed = signature("", 1, -0.3).query("p < 0.05").assign(p=0.0)

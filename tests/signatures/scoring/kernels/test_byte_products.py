@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from phenolake.signatures.scoring.kernels import byte_products
 from phenolake.signatures.scoring.kernels.byte_products import masked_moments, one_pass, padded, products
+from phenolake.stats.compiled import Loop
 
 
 def check_against_floats():
@@ -24,14 +24,18 @@ def check_against_floats():
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_they_equal_products_of_floats(monkeypatch, compiled):
-    monkeypatch.setattr(byte_products, "is_worth_compiling", lambda _: compiled)
+    monkeypatch.setattr(Loop, "repays", lambda *_: compiled)
     check_against_floats()
 
 
 def test_so_they_do_on_a_processor_without_the_instruction(tmp_path):
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    code = f"import numba, runpy; runpy.run_path({__file__!r})['check_against_floats']()"
+    code = (
+        f"import runpy; test = runpy.run_path({__file__!r}); "
+        "test['Loop'].repays = lambda *_: True; test['check_against_floats']()"
+    )
     subprocess.run([sys.executable, "-c", code], env=os.environ | plain, check=True)
+    assert list(tmp_path.rglob("*all_products*"))
 
 
 def test_rows_that_are_not_padded_alike_are_refused():

@@ -1,15 +1,33 @@
 """The compiled form of `byte_products`. Rows are whole multiples of 64 bytes."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from phenolake.signatures.scoring.kernels.lanes import add_products, load, raised, sizes, times, total, zeros
-from phenolake.stats.compiled import compiled
+from phenolake.stats.compiled import Loop, compiled
 
 # Four rows of this many stay in the first cache, a panel of rows in the second, and a sum within 32 bits.
 _GENES_AT_ONCE = 4096
 _PANEL_ROWS = 128
+
+
+class _Lanes(Loop[..., Any]):
+    """A function of `lanes`, which is imported only once a loop is compiled."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @cached_property
+    def native(self) -> Any:
+        from phenolake.signatures.scoring.kernels import lanes
+
+        return getattr(lanes, self._name)
+
+
+add_products, load, raised, sizes, times, total, zeros = map(
+    _Lanes, ("add_products", "load", "raised", "sizes", "times", "total", "zeros")
+)
 
 
 @compiled(inline="always")

@@ -1,16 +1,15 @@
 """Products of rows of int8, from -127 to 127, as float32. Compiled, they take an eighth of the time of floats."""
 
-import sys
-
 import numpy as np
+
+from phenolake.signatures.scoring.kernels import byte_loops
 
 WIDTH = 64
 """Rows are padded with zeros to a multiple of this."""
-# Numpy gets through about this much while numba loads, so a cold start does without.
-_WORK_WORTH_COMPILING = 1_200_000_000
-_PRODUCTS_IN_THE_TIME_OF_A_VALUE = 30
+# What numpy gets through in the time of one interpreted step.
+_VALUES_A_STEP = 1_000
+_PRODUCTS_A_STEP = 15_000
 _VALUES_AT_ONCE = 1 << 17
-_work_done = 0
 
 
 def padded(rows: np.ndarray) -> np.ndarray:
@@ -25,12 +24,9 @@ def padded(rows: np.ndarray) -> np.ndarray:
 def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Left rows x right rows."""
     _check(left, right)
-    if not is_worth_compiling(
-        left.size + right.size + len(left) * right.size // _PRODUCTS_IN_THE_TIME_OF_A_VALUE
-    ):
+    steps = (left.size + right.size) // _VALUES_A_STEP + len(left) * right.size // _PRODUCTS_A_STEP
+    if not byte_loops.all_products.repays(steps):
         return left.astype(np.float32) @ right.astype(np.float32).T
-    from phenolake.signatures.scoring.kernels import byte_loops
-
     out = np.zeros([-(-len(side) // 4) * 4 for side in (left, right)], np.float32)
     byte_loops.all_products(_fixed(left), _fixed(right), out)
     return out[: len(left), : len(right)]
@@ -50,9 +46,7 @@ def one_pass(vector: np.ndarray, mask: np.ndarray, rows: np.ndarray) -> np.ndarr
     """3 x rows: over the mask, each row's product with the vector, its sum, and its sum of squares."""
     query, out = padded(np.stack([vector * mask, mask])), np.zeros((3, len(rows)), np.float32)
     _check(query, rows)
-    if is_worth_compiling(rows.size):
-        from phenolake.signatures.scoring.kernels import byte_loops
-
+    if byte_loops.one_pass.repays(rows.size // _VALUES_A_STEP):
         byte_loops.one_pass(_fixed(query), _fixed(rows), out)
         return out
     factors, step = query.astype(np.float32), max(1, _VALUES_AT_ONCE // rows.shape[1])
@@ -74,10 +68,3 @@ def _fixed(rows: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(rows).view()
     view.flags.writeable = False
     return view
-
-
-def is_worth_compiling(work: int) -> bool:
-    """`work` is what numpy would have to do, in the time that it takes over a byte."""
-    global _work_done
-    _work_done += work
-    return "numba" in sys.modules or _work_done > _WORK_WORTH_COMPILING

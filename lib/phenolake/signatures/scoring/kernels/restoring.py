@@ -7,6 +7,8 @@ from phenolake.stats.compiled import compiled
 
 _LN_10 = float(np.log(10))
 _VALUES_AT_ONCE = 1 << 15
+# What is saved on this many is the time of one interpreted step.
+_VALUES_A_STEP = 25
 # Beside this, the size that marks a sign is lost in rounding.
 _PLAIN_SIZE = 1e-5
 
@@ -17,6 +19,10 @@ def vector_scales(vectors: np.ndarray, scores: np.ndarray, effect: np.ndarray) -
     with np.errstate(all="ignore"):
         ratios = np.divide(sizes * (sizes > _PLAIN_SIZE), np.abs(scores * effect, dtype=np.float64))
         return np.log(np.fmax.reduce(ratios, axis=1, initial=1e-300))
+
+
+def is_worth_restoring(n_values: int) -> bool:
+    return _fill_planes.repays(n_values // _VALUES_A_STEP)
 
 
 def restored(p: np.ndarray, effect: np.ndarray, constants: np.ndarray, planes: np.ndarray) -> Prepared:
