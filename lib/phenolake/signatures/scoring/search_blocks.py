@@ -18,6 +18,7 @@ from phenolake.signatures.scoring.kernels.lists import Lists, is_plain, places_a
 from phenolake.signatures.scoring.kernels.sketches import Sketches
 
 T = TypeVar("T", Prepared, Sketches)
+_AXES_REMEMBERED = 16
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Outline:
     spreads: np.ndarray
     """See `Background.spreads`."""
     _axes: dict[int, tuple[np.ndarray, ...]] = field(default_factory=dict, kw_only=True, repr=False)
-    _moved: dict[int, Any] = field(default_factory=dict, init=False, repr=False)
+    _moved: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -61,19 +62,21 @@ class Outline:
         """The last answer is kept."""
         if gene_ids is self.gene_ids:
             return tables
-        if (moved := self._moved.get(id(gene_ids))) is None:
-            self._moved.clear()
-            moved = self._moved[id(gene_ids)] = tables.on_axis(self.columns_of(gene_ids))
+        genes, moved = self._moved.get("last", (None, tables))
+        if genes is not gene_ids:
+            self._moved["last"] = gene_ids, (moved := tables.on_axis(self.columns_of(gene_ids)))
         return moved
 
     def _aligned(self, gene_ids: np.ndarray) -> tuple[np.ndarray, ...]:
-        # Blocks with equal gene lists hold the same array. Only queries ask, so nothing piles up in a library.
-        if id(gene_ids) not in self._axes:
+        # Blocks with equal gene lists hold the same array.
+        if (found := self._axes.get(id(gene_ids))) is None:
             here = positions_in(pa.array(gene_ids, pa.string()), pa.array(self.gene_ids, pa.string()))
             there = np.full(len(self.gene_ids), -1)
             there[here[here >= 0]] = np.flatnonzero(here >= 0)
-            self._axes[id(gene_ids)] = gene_ids, here, there
-        return self._axes[id(gene_ids)]
+            if len(self._axes) >= _AXES_REMEMBERED:
+                self._axes.clear()
+            found = self._axes[id(gene_ids)] = gene_ids, here, there
+        return found
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import llvmlite.binding
 import numpy as np
 import pytest
 
@@ -28,8 +29,11 @@ def test_they_equal_products_of_floats(monkeypatch, compiled):
     check_against_floats()
 
 
-def test_so_they_do_on_a_processor_without_the_instruction(tmp_path):
-    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_so_they_do_on_plainer_processors(tmp_path, features):
+    if features and not llvmlite.binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("This processor has no AVX2.")
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
     code = (
         f"import runpy; test = runpy.run_path({__file__!r}); "
         "test['Loop'].repays = lambda *_: True; test['check_against_floats']()"

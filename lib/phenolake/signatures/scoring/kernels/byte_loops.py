@@ -87,6 +87,8 @@ def all_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
 @compiled()
 def one_pass(query: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """`query` is a vector and its mask. Adds each row's product with it, and its masked sum and squares."""
+    nothing, ones = np.zeros((1, 64), np.int8), np.ones((1, 64), np.int8)
+    rise = total(add_products(zeros(), raised(load(nothing, 0, 0)), load(ones, 0, 0))) // 64
     for row in range(len(rows)):
         for start in range(0, rows.shape[1], _GENES_AT_ONCE):
             products = sums = squares = zeros()
@@ -96,6 +98,6 @@ def one_pass(query: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
                 products = add_products(products, raised(load(query, 0, gene)), values)
                 sums = add_products(sums, mask, values)
                 squares = add_products(squares, sizes(values), sizes(values))
-            out[0, row] += total(products) - 128 * total(sums)
+            out[0, row] += total(products) - rise * total(sums)
             out[1, row] += total(sums)
             out[2, row] += total(squares)
