@@ -67,7 +67,7 @@ def _fill_planes(
             odds[row],
             scales[row],
         )
-        n_genes, total_weight, total_score = zero, 0.0, 0.0
+        n_genes, total_weight, total_score = zero, np.float64(0), np.float64(0)
         # Everything is worked out before anything is chosen, or the loops would not be vectorised.
         for gene in range(len(own_p)):
             value, surprise = f(own_p[gene]), -own_scores[gene]
