@@ -21,6 +21,7 @@ import phenolake
 from benchmarks.measuring import PHENOLAKE, measure
 from benchmarks.simulated_libraries import build_libraries, gene_ids, z_scores
 from phenolake.io import accounts
+from phenolake.io.types import Signatures
 from phenolake.signatures.queries import one_signature
 from phenolake.signatures.scoring.shelves import SEARCH_BLOCKS
 from phenolake.web.app import create_app
@@ -86,7 +87,6 @@ def main(folder: Path, n_signatures: int, n_genes: int, everything: bool) -> Non
     slow: dict[str, Callable[[], object]] = {
         "p-values without effects": partial(search, query.drop(columns="effect")),
         "rolled up by drug": partial(search, read, roll_up="drug"),
-        **({"every row": partial(search, read, top=None)} if everything else {}),
     }
     with web, accounts.collected():
         seconds = quickest(calls, 7) | quickest(slow, 1)
@@ -96,6 +96,22 @@ def main(folder: Path, n_signatures: int, n_genes: int, everything: bool) -> Non
         -1
     ]
     print(f"the command, from a cold start: {cold.seconds:.2f} s, {cold.peak_gb['driver']:.2f} GB")
+    if everything:
+        compare_with_every_row(lake, read)
+
+
+def compare_with_every_row(lake: phenolake.Lake, query: Signatures) -> None:
+    start, processor = time.perf_counter(), time.process_time()
+    exact = lake.search(query)[:1000]
+    print(
+        f"every row: {time.perf_counter() - start:.1f} s, {time.process_time() - processor:.1f} s of processor"
+    )
+    both = exact.merge(lake.search(query, top=1000), on="reference_id")
+    errors = {
+        name: float(abs(both[f"{name}_x"] - both[f"{name}_y"]).max()) for name in ("match", "z", "percentile")
+    }
+    errors["fdr, as a share"] = float(abs(both["fdr_y"] / both["fdr_x"] - 1).max())
+    print(f"the best 1,000 hold {len(both):,} of its first 1,000, and differ by at most {errors}")
 
 
 if __name__ == "__main__":
@@ -103,7 +119,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--signatures", type=int, default=1_000_000)
     parser.add_argument("--genes", type=int, default=978)
-    parser.add_argument("--every-row", action="store_true", help="also time a search that gives all rows")
+    parser.add_argument(
+        "--every-row", action="store_true", help="also compare with a search that gives all rows"
+    )
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     main(arguments.folder, arguments.signatures, arguments.genes, arguments.every_row)
