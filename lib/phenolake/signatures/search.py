@@ -12,7 +12,14 @@ from phenolake.io.types import Signatures
 from phenolake.signatures import hits, roll_ups
 from phenolake.signatures.kernels.grs import MIN_GENES
 from phenolake.signatures.kernels.methods import DEFAULT_METHOD, find_method
-from phenolake.signatures.libraries import Libraries, home_of, library_names, open_libraries, stored_signature
+from phenolake.signatures.libraries import (
+    VALUES_KEPT,
+    Libraries,
+    home_of,
+    library_names,
+    open_libraries,
+    stored_signature,
+)
 from phenolake.signatures.library_scores import LibraryScores, is_worth_sketches
 from phenolake.signatures.queries import Genes, Signature, check_signature, given_queries, up_and_down
 from phenolake.signatures.scoring import own_study
@@ -113,6 +120,11 @@ def search(
         is_rough = method == DEFAULT_METHOD and is_worth_sketches(
             libraries, None if roll_up else top, is_filtered
         )
+        if method == DEFAULT_METHOD and not is_rough and libraries.n_values > VALUES_KEPT:
+            warnings.warn(
+                f"Scoring all {len(libraries):,} signatures exactly is slow. With --top, only the best are.",
+                stacklevel=3,
+            )
         scores = own_scores = scored(query, block, libraries, None if is_rough else method, mapper)
         if independent and len(library_names(lake)) > len(library_names(lake, library or None)):
             # The query's own study may be in a library that is not searched, and share a series with one that is.
