@@ -151,6 +151,9 @@ def _metadata(
 ) -> pd.DataFrame:
     metadata = {"signature_id": names}
     for index, cells in extras.items():
+        # Of a wide table's columns, nearly all show at once that they describe no signature.
+        if len(names) == 1 and len(encode(cells[:16])[1]) > 1:
+            continue
         codes, texts = encode(cells)
         chosen = np.zeros(len(names), codes.dtype)
         chosen[owners] = codes
