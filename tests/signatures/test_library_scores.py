@@ -92,3 +92,12 @@ def test_the_index_takes_under_three_bytes_a_value_and_damaged_values_are_an_err
     for ask in (lambda: lake.signature("d03"), lambda: lake.search(signature_id="d00")):
         with pytest.raises(DamagedError):
             ask()
+
+
+def test_rows_that_cannot_be_found_in_their_file_are_read_from_its_pages(tmp_path, monkeypatch):
+    files = {"some/a": assorted(range(12))}
+    expected = search(build(tmp_path / "placed", files), signature_id="s006")
+    monkeypatch.setattr("phenolake.signatures.scoring.stored_values._find_rows", lambda *_: None)
+    lake = build(tmp_path / "paged", files)
+    assert lake.parts(SEARCH_BLOCKS)[0].value["files"] == [""]
+    assert_alike(by_sketches(monkeypatch, lake, signature_id="s006", top=3), expected[:3])
