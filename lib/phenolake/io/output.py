@@ -94,6 +94,10 @@ def _tsv_cells(values: pa.Array) -> pa.Array:
     if not (pa.types.is_string(values.type) or pa.types.is_large_string(values.type)):
         return values.cast(pa.string()).fill_null("")
     distinct = values.cast(pa.string()).dictionary_encode()
+    if not pc.any(
+        pc.match_substring_regex(distinct.dictionary, f'{_CONTROL_CHARACTERS}|{_FORMULA}|"')
+    ).as_py():
+        return values.cast(pa.string()).fill_null("")
     text = pc.replace_substring_regex(_printable(distinct.dictionary), _FORMULA, r"'\1")
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring(text, '"'), quoted, text).take(distinct.indices).fill_null("")

@@ -15,7 +15,7 @@ from phenolake.io.types import Signatures
 from phenolake.signatures.queries import some_of
 from phenolake.signatures.scoring.background import background_of
 from phenolake.signatures.scoring.pairs import Mapper
-from phenolake.signatures.scoring.search_blocks import SearchBlock, union_of
+from phenolake.signatures.scoring.search_blocks import SearchBlock
 from phenolake.signatures.scoring.shelves import OpenShelf, Shelf, stored_shelves
 from phenolake.signatures.scoring.stored_values import Axes
 from phenolake.signatures.signature_facts import Facts, library_facts
@@ -138,7 +138,9 @@ def open_libraries(lake: Snapshot, library: str | Sequence[str] | None = None) -
             start += len(ids)
         facts = Facts.joined([library_facts(lake, name) for name in names])
         shelves = [shelf for name in names for shelf in open_shelves(lake, name)]
-        genes = union_of(list({id(shelf.gene_ids): shelf.gene_ids for shelf in shelves}.values()))
+        genes = pd.unique(
+            np.concatenate([*{id(shelf.gene_ids): shelf.gene_ids for shelf in shelves}.values()])
+        )
         return Libraries(shelves, genes, facts, np.concatenate(places), lake.cached("exact blocks", _Kept))
 
     return lake.cached(("libraries", *names), join)
