@@ -1,6 +1,6 @@
 """Every speed benchmark in turn, each beside its baseline, mostly on simulated data. It takes over an hour.
 
-uv run --group peers python -m benchmarks [DIR]      DIR needs about 20 GB
+uv run --group peers python -m benchmarks [DIR]      DIR needs about 60 GB
 """
 
 import argparse
@@ -20,9 +20,12 @@ def main() -> int:
         "grs": [],
         "annotator": [],
         "affymetrix": [],
+        "first_answer": [],
         "rebuild": [paper],
         "labelling": [paper],
         "search": [folder / "search"],
+        "screens": ["speed", folder / "screens"],
+        "large_library": [folder / "library"],
         "web": [paper / "lake"],
         "web_growth": [folder / "web"],
         "reading": [],
