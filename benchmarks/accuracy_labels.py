@@ -82,7 +82,7 @@ def sample_rows(model: Model, ids: pd.Index) -> np.ndarray:
 def ranking(lake: Lake, compendium: Compendium) -> dict[str, float]:
     model, groups = open_model(lake), compendium.groups["concept_id"]
     aucs = lake.table("concept_performance").set_index("concept_id")
-    scores = model.judge(model.stored_evidence(sample_rows(model, compendium.truth.index)))
+    scores = model.scorer.judge(model.scorer.stored_evidence(sample_rows(model, compendium.truth.index)))
     first = groups.to_numpy()[scores.order(concept_rows(model, groups))[:, 0]]
     is_right = first == compendium.truth
     tumours = lake.label(compendium.data / "breast_er" / "TCGA_counts.parquet", all_concepts=True)
@@ -135,8 +135,8 @@ def blind(lake: Lake, compendium: Compendium) -> dict[str, float]:
     fpr = np.empty((len(folds), len(reference.concepts)))
     for fold in np.unique(folds):
         own = folds == fold
-        model.null = trial.null(~own)
-        fpr[own] = model.judge(model.stored_evidence(np.flatnonzero(own))).fpr
+        model.scorer.null = trial.null(~own)
+        fpr[own] = model.scorer.judge(model.scorer.stored_evidence(np.flatnonzero(own))).fpr
     tissues = concept_rows(model, compendium.benchmark_tissues)
     negative = ~reference.membership.of_sets(tissues).dense().T
     return {"negatives at FPR 0.05": (fpr[:, tissues] <= 0.05)[negative].mean()}
@@ -146,7 +146,7 @@ def metastases(lake: Lake, compendium: Compendium) -> dict[str, float]:
     """Prostate cancers sampled away from the prostate, scored without their series."""
     model, samples = open_model(lake), compendium.samples
     rows = sample_rows(model, samples.index[samples["dataset"] == "GDS2545m"])
-    order = model.judge(model.stored_evidence(rows)).order(
+    order = model.scorer.judge(model.scorer.stored_evidence(rows)).order(
         concept_rows(model, compendium.groups["concept_id"])
     )
     is_prostate = compendium.groups["tissue_group"].to_numpy()[order] == "prostate gland"

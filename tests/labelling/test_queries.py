@@ -120,9 +120,9 @@ def test_calls_have_the_scores_that_scoring_every_concept_gives(demo_lake):
     labels = [("heart",), ("liver",), ("lung",), ("brain",), ("liver", "cancer")] * 3
     ranks, _ = model.ranks(WORLD.expression("query", labels), WORLD.gene_ids)
     _, similarity = model.compare(ranks)
-    whole = model.judge(model.evidence(similarity))
+    whole = model.scorer.judge(model.scorer.evidence(similarity))
     for seed in range(5):
         rows = np.flatnonzero(np.random.default_rng(seed).random(len(whole.concepts)) < 0.3)
-        some = model.scores_of(rows, similarity, nearest_first(similarity))
+        some = model.scorer.scores_of(rows, similarity, nearest_first(similarity))
         for name in ("enrichment", "score", "fpr", "z", "confident"):
             np.testing.assert_array_equal(getattr(some, name), getattr(whole, name)[:, rows])

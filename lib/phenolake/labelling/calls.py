@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from phenolake.labelling.kernels.calls import NO_CALL
-from phenolake.labelling.model import KINDS, Model, Scores
+from phenolake.labelling.model import Model
 from phenolake.labelling.sample_facts import CELL_LINE, TISSUE
+from phenolake.labelling.scoring import KINDS, Scores
 from phenolake.text.kinds import ANATOMY, CELL_TYPE, DISEASE
 
 _VERDICTS = {ANATOMY: "tissue", DISEASE: "disease"}
@@ -15,7 +16,7 @@ def concepts_to_score(model: Model, verdicts: pd.DataFrame) -> np.ndarray:
     """The ascending rows of all concepts whose scores `called` reads."""
     ids = np.concatenate([verdicts[f"{column}_id"].to_numpy() for column in _VERDICTS.values()])
     named = np.flatnonzero(model.reference.concepts["concept_id"].isin(set(ids)))
-    return np.union1d(named, model.named(CELL_TYPE)[0])
+    return np.union1d(named, model.scorer.named(CELL_TYPE)[0])
 
 
 def called(concepts: pd.DataFrame, scores: Scores, verdicts: pd.DataFrame | None) -> pd.DataFrame:

@@ -13,8 +13,9 @@ from phenolake.labelling.concept_names import resolve_term
 from phenolake.labelling.identity.identifier import Identified
 from phenolake.labelling.kernels.calls import NO_CALL
 from phenolake.labelling.kernels.enrichment import nearest_first
-from phenolake.labelling.model import Scores, open_model
+from phenolake.labelling.model import open_model
 from phenolake.labelling.neighbours import neighbour_rows
+from phenolake.labelling.scoring import Scores
 from phenolake.stats.ranks import ascending_order
 from phenolake.store.snapshot import Snapshot
 from phenolake.text.kinds import ANATOMY
@@ -133,7 +134,7 @@ class Labelled:
 
     def primary_sites(self, biopsy_site: str | None = None, top: int = 5) -> pd.DataFrame:
         """Tissues best first, confident or not. One that lies within or around a better one is skipped."""
-        tissues, below = self._model.named(ANATOMY)
+        tissues, below = self._model.scorer.named(ANATOMY)
         related = below | below.T | np.eye(len(tissues), dtype=bool)
         excluded = self._around(biopsy_site, tissues) if biopsy_site else np.zeros(len(tissues), bool)
         check_top(top)
@@ -168,7 +169,7 @@ class Labelled:
 
     @_Kept
     def _scores(self) -> Scores:
-        return self._model.judge(self._model.evidence(self._similarity))
+        return self._model.scorer.judge(self._model.scorer.evidence(self._similarity))
 
     @property
     def _verdicts(self) -> pd.DataFrame | None:
@@ -179,7 +180,9 @@ class Labelled:
         if (verdicts := self._verdicts) is None:
             return called(self._concepts, self._scores, None)
         needed = concepts_to_score(self._model, verdicts)
-        return called(self._concepts, self._model.scores_of(needed, self._similarity, self._order), verdicts)
+        return called(
+            self._concepts, self._model.scorer.scores_of(needed, self._similarity, self._order), verdicts
+        )
 
     def _called(self) -> tuple[np.ndarray, np.ndarray]:
         """The sample and concept of each call that is one of the reference's concepts."""

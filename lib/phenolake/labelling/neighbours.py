@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from phenolake.labelling.model import KINDS, Model, named_concepts, nearest, open_model
+from phenolake.labelling.model import Model, nearest, open_model
 from phenolake.labelling.reference import (
     Reference,
     ReferenceFiles,
@@ -16,6 +16,7 @@ from phenolake.labelling.reference import (
     reference_files,
     representative_files,
 )
+from phenolake.labelling.scoring import KINDS, named_concepts
 from phenolake.labelling.spaces import Space
 from phenolake.stats.cells import search_cells
 from phenolake.stats.membership import Membership

@@ -10,8 +10,8 @@ import pandas as pd
 from phenolake.labelling.held_out import learnable
 from phenolake.labelling.kernels.false_positives import Null
 from phenolake.labelling.kernels.second_pass import Context, second_pass
-from phenolake.labelling.model import CONTEXTS, named_concepts
 from phenolake.labelling.reference import Reference
+from phenolake.labelling.scoring import CONTEXTS, named_concepts
 from phenolake.stats.membership import Membership
 from phenolake.stats.roc import auc, average_precision
 from phenolake.text.kinds import ANATOMY, DISEASE

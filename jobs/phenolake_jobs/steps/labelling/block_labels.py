@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from phenolake.labelling.calls import called
 from phenolake.labelling.identity.identifier import Identified
-from phenolake.labelling.model import Evidence, Model, ModelFiles
+from phenolake.labelling.model import Model, ModelFiles
 from phenolake.labelling.neighbours import Found, NeighbourFiles, Neighbours
 from phenolake.labelling.records import load_record
 from phenolake.labelling.reference import rows_among
+from phenolake.labelling.scoring import Evidence
 from phenolake.store.blocks import read_samples
 from phenolake.store.manifest import Part
 from phenolake.store.storage import Storage
@@ -52,7 +53,7 @@ def label_block(files: Labeller, block: Part, ids: list[str], out: Output) -> No
                 if chosen is is_member:
                     evidence, identified = held_out.of_rows(rows, ranks), files.identities.of_rows(rows)
                 else:
-                    evidence = model.evidence(similarity)
+                    evidence = model.scorer.evidence(similarity)
                     identified = model.identifier.identify(ranks, vectors, similarity)
                 _write_scores(model, sample_ids, evidence, identified, out)
                 found = neighbours.find(ranks, vectors, similarity, files.n_neighbors, rows)
@@ -81,7 +82,7 @@ def stored_identities(
 def _write_scores(
     model: Model, sample_ids: np.ndarray, evidence: Evidence, identified: Identified, out: Output
 ) -> None:
-    scores = model.judge(evidence)
+    scores = model.scorer.judge(evidence)
     concept_ids = model.reference.concepts["concept_id"].to_numpy()
 
     def keys(table_rows: np.ndarray, concepts: np.ndarray) -> dict[str, pa.Array]:

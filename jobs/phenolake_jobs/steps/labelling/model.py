@@ -16,10 +16,11 @@ from phenolake.labelling.identity.syllabus import Syllabus
 from phenolake.labelling.kernels.enrichment import Enrichment
 from phenolake.labelling.kernels.gene_weights import gene_weights
 from phenolake.labelling.kernels.whitening import Correlation
-from phenolake.labelling.model import CONTEXTS, IDENTITY, MODEL, MODEL_AXES, MODEL_PROFILES
+from phenolake.labelling.model import IDENTITY, MODEL, MODEL_AXES, MODEL_PROFILES
 from phenolake.labelling.neighbours import MEMBER_CELLS, MEMBER_PROFILES, MEMBER_VECTORS
 from phenolake.labelling.performance import Trial
 from phenolake.labelling.reference import Reference, ReferenceFiles, reference_files, representative_files
+from phenolake.labelling.scoring import CONTEXTS
 from phenolake.labelling.spaces import Space, fit_space, gene_slices, measure_genes
 from phenolake.qc.standards import QC_REFERENCE
 from phenolake.stats.folds import series_folds

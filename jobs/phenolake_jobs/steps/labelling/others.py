@@ -16,9 +16,10 @@ from phenolake.labelling.identity.identifier import Identified, Identifier
 from phenolake.labelling.identity.judge import Judge
 from phenolake.labelling.kernels.enrichment import Enrichment
 from phenolake.labelling.kernels.second_pass import Context, second_pass
-from phenolake.labelling.model import CONTEXTS, IDENTITY, Evidence, Model
+from phenolake.labelling.model import IDENTITY, Model
 from phenolake.labelling.records import load_record
 from phenolake.labelling.reference import Reference, ReferenceFiles, reference_files
+from phenolake.labelling.scoring import CONTEXTS, Evidence
 from phenolake.labelling.spaces import Space, ranks_of
 from phenolake.store.manifest import Part
 from phenolake.store.snapshot import Snapshot
@@ -139,13 +140,13 @@ class MemberEvidence:
 
     def of_rows(self, rows: np.ndarray, ranks: np.ndarray) -> Evidence:
         if not self._folds.contexts:
-            return self._model.stored_evidence(rows)
+            return self._model.scorer.stored_evidence(rows)
         representatives = self._files.representatives()
         models = self._files.storage.array(self._folds.contexts[0].saved["models"])[rows]
         models[np.isin(rows, representatives)] = -1
         groups = [np.flatnonzero(models == model) for model in np.unique(models)]
         pieces = [
-            self._model.stored_evidence(representatives.searchsorted(rows[own]))
+            self._model.scorer.stored_evidence(representatives.searchsorted(rows[own]))
             if models[own[0]] < 0
             else self._scored(int(models[own[0]]), ranks[own])
             for own in groups

@@ -16,6 +16,7 @@ from phenolake.io.expression.sample_names import (
     named_tests,
     shape_of,
 )
+from phenolake.io.expression.summary_columns import is_summary
 from phenolake.io.tables import words
 from phenolake.io.tables.profiles import ENOUGH_ROWS, are_whole, mid_ranks, rank_correlation, spread_rows
 
@@ -28,9 +29,6 @@ _LIKE_A_SAMPLE = 0.6
 _UNLIKE_A_SAMPLE = 0.35
 _SAME_ORDER = 0.9995
 _MOST_LOG = 25
-_FEW_SAMPLES = 8
-_NEAR_A_SUMMARY = 0.3
-_OF_ALL = words.SUMMARY | words.Words(r"all|overall|samples|expr(ession)?|values?")
 _OTHER_MEASURE = "another measure of a sample"
 _GAP = re.compile(r"[\W_]+")
 _PERCENT = re.compile(r"(?<!\d)(?<!\d )%")
@@ -304,43 +302,7 @@ class Behaviour:
         return "a summary of other columns" if self._is_summary(position, members) else ""
 
     def _is_summary(self, position: int, of: list[int]) -> bool:
-        name, own = self._names[position], self._values[position]
-        others = self._values[of]
-        if len(others) < 2:
-            return False
-        total, lowest, highest = np.nansum(others, axis=0), np.fmin.reduce(others), np.fmax.reduce(others)
-        slack = 0.01 * np.abs(own) + 0.01
-        if words.TOTAL.is_in(name):
-            is_whole_table = len(self._header) < 2 * len(self._names) + 20
-            fits = np.abs(own - total) <= slack if is_whole_table else own >= total - slack
-        else:
-            fits = (own >= lowest - slack) & (own <= highest + slack)
-        if not fits[~np.isnan(own)].mean() > 0.95:
-            return False
-        # Among many samples, nearly any other one lies between the lowest and the highest too.
-        is_shown = len(of) <= _FEW_SAMPLES or not self._is_testable or words.TOTAL.is_in(name)
-        stem = _OF_ALL.cut_from(name)
-        return is_shown or not stem or self._is_near_a_group(position, of, stem)
-
-    def _is_near_a_group(self, position: int, of: list[int], stem: str) -> bool:
-        """Whether some group's mean, median or extreme is far closer to it than any one sample is."""
-        values = np.nan_to_num(self._values[of])
-        own = mid_ranks(np.nan_to_num(self._values[position]))
-
-        def distance(other: np.ndarray) -> float:
-            return float(np.abs(mid_ranks(other) - own).mean())
-
-        distances = np.array(list(map(distance, values)))
-        nearest = distances.argsort()
-        groups = [
-            nearest,
-            np.flatnonzero([stem.lower() in self._names[p].lower() for p in of]),
-            *(np.flatnonzero([self._shapes[p] == self._shapes[of[row]] for p in of]) for row in nearest[:1]),
-            *(nearest[:size] for size in range(2, _FEW_SAMPLES + 1)),
-        ]
-        return any(
-            distance(summary(values[group], axis=0)) < _NEAR_A_SUMMARY * distances.min()
-            for group in groups
-            if len(group) > 1
-            for summary in (np.mean, np.median, np.max, np.min)
+        names, is_whole_table = [self._names[p] for p in of], len(self._header) < 2 * len(self._names) + 20
+        return is_summary(
+            self._names[position], self._values[position], names, self._values[of], is_whole_table
         )
