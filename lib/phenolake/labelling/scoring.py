@@ -113,12 +113,12 @@ class Scorer:
         diseases = np.flatnonzero(self._model.reference.concepts["kind"] == DISEASE)
         # A lake of format 1 has no null of each disease among the other samples of its tissues.
         by_site = np.isin(rows, diseases) & ("sites" in self._model.files.part.saved)
-        nulls = [(~by_site, self.null.of_concepts(self._model.set_of[rows[~by_site]]))]
+        nulls = [(~by_site, self.null, self._model.set_of[rows[~by_site]])]
         if by_site.any():
-            nulls.append((by_site, self._disease_null.of_concepts(diseases.searchsorted(rows[by_site]))))
-        for own, null in nulls:
+            nulls.append((by_site, self._disease_null, diseases.searchsorted(rows[by_site])))
+        for own, null, places in nulls:
             scores = score.compress(own, axis=1)
-            fpr[:, own], z[:, own] = null.rates(scores), null.standardised(scores)
+            fpr[:, own], z[:, own] = null.rates(scores, places), null.standardised(scores, places)
         return fpr, z
 
     def _witnessed(self, passes: np.ndarray, witnesses: np.ndarray, rows: np.ndarray) -> np.ndarray:

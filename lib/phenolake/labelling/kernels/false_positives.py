@@ -28,17 +28,15 @@ class Null(NamedTuple):
         spreads = np.array([max(row.std(dtype=float), _LEAST_SPREAD) for row in rows])
         return cls(ascending, sizes, means, spreads)
 
-    def rates(self, scores: np.ndarray) -> np.ndarray:
+    def rates(self, scores: np.ndarray, concepts: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Samples x concepts: (non-members that score as high + 1) / (non-members + 1), so never 0."""
-        rates = np.empty(scores.shape[::-1], np.float32)
-        _rates.for_steps(50 * scores.size)(self.ascending, self.sizes, np.ascontiguousarray(scores.T), rates)
+        rates, rows = np.empty(scores.shape[::-1], np.float32), np.arange(len(self.sizes))[concepts]
+        search = _rates.for_steps(50 * scores.size)
+        search(self.ascending, rows, self.sizes[rows], np.ascontiguousarray(scores.T), rates)
         return np.ascontiguousarray(rates.T)
 
-    def of_concepts(self, rows: np.ndarray) -> "Null":
-        return Null(*(values[rows] for values in self))
-
-    def standardised(self, scores: np.ndarray) -> np.ndarray:
-        return ((scores - self.means) / self.spreads).astype(np.float32)
+    def standardised(self, scores: np.ndarray, concepts: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return ((scores - self.means[concepts]) / self.spreads[concepts]).astype(np.float32)
 
     def thresholds(self, rate: float | np.ndarray) -> np.ndarray:
         """For each concept, the lowest score that at most this share of its non-members exceed."""
@@ -47,11 +45,13 @@ class Null(NamedTuple):
 
 
 @compiled()
-def _rates(ascending: np.ndarray, sizes: np.ndarray, scores: np.ndarray, rates: np.ndarray) -> None:
+def _rates(
+    ascending: np.ndarray, rows: np.ndarray, sizes: np.ndarray, scores: np.ndarray, rates: np.ndarray
+) -> None:
     """Binary searches for all samples in step, with no branch to mispredict."""
     below = np.empty(scores.shape[1], np.uint32)
     for concept in range(len(sizes)):
-        null, wanted, left = ascending[concept], scores[concept], sizes[concept]
+        null, wanted, left = ascending[rows[concept]], scores[concept], sizes[concept]
         below[:] = 0
         while left:
             half = (left + 1) // 2
