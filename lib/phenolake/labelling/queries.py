@@ -3,12 +3,11 @@
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
-import pyarrow as pa
 
 from phenolake.errors import InputError
 from phenolake.io.expression.reading import read_mapped_expression
@@ -19,6 +18,7 @@ from phenolake.io.types import Expression, Source
 from phenolake.labelling.labelled import Labelled
 from phenolake.labelling.model import open_model
 from phenolake.store.snapshot import Snapshot
+from phenolake.threads import n_threads, query_pool
 
 if TYPE_CHECKING:
     from phenolake.io.expression.reading import Cdfs
@@ -27,7 +27,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SAMPLES_AT_ONCE = 256
-_MOST_THREADS = 4
 
 
 def identify(lake: Snapshot, source: Source, cdf: "Cdfs" = ()) -> pd.DataFrame:
@@ -111,15 +110,11 @@ def _on_threads(function: Callable[[T], R], items: Iterator[T]) -> Iterator[R]:
     if len(first) < 2:
         yield from map(function, first)
         return
-    from threadpoolctl import threadpool_limits
-
-    n_threads = min(_MOST_THREADS, pa.cpu_count())
     running: deque[Future[R]] = deque()
-    # With BLAS's own threads beside these, they all wait on each other.
-    with threadpool_limits(1), ThreadPoolExecutor(n_threads) as pool:
+    with query_pool() as pool:
         for item in chain(first, items):
             running.append(pool.submit(function, item))
-            if len(running) > n_threads + 1:
+            if len(running) > n_threads() + 1:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
 

@@ -27,9 +27,9 @@ from phenolake.signatures.scoring.background import background_of
 from phenolake.signatures.scoring.kernels.shortlists import fdr_among, largest_passing, percentiles_among
 from phenolake.signatures.scoring.pairs import Mapper
 from phenolake.signatures.scoring.search_blocks import SearchBlock
-from phenolake.signatures.scoring.threads import threads
 from phenolake.signatures.signature_facts import SHARES, Facts, Filters, entries, library_facts
 from phenolake.store.snapshot import Snapshot
+from phenolake.threads import n_threads, query_pool
 
 SIGNIFICANT_FDR = 0.05
 
@@ -148,7 +148,8 @@ def search(
 
     answers, refusals = [], []
     source = up_and_down(up, down) if has_lists else source
-    with threads() as mapper:
+    with query_pool() as pool:
+        mapper: Mapper = pool.map if n_threads() > 1 else map
         for query in _queries(lake, source, signature_id, query_library, libraries):
             try:
                 answers.append(answer(query, mapper))

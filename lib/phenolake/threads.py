@@ -1,4 +1,4 @@
-"""The threads of a search."""
+"""The threads of a query."""
 
 import threading
 from collections.abc import Iterator
@@ -9,29 +9,31 @@ from functools import cache
 import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
-from phenolake.signatures.scoring.pairs import Mapper
-
 # A few threads use up the memory's bandwidth.
 _MOST_THREADS = 4
 _lock, _limit = threading.Lock(), ExitStack()
-_n_searches = 0
+_n_queries = 0
+
+
+def n_threads() -> int:
+    return int(min(pa.cpu_count(), _MOST_THREADS))
 
 
 @contextmanager
-def threads() -> Iterator[Mapper]:
-    """A `map` over them. BLAS keeps to one thread until the last search ends, or they would wait on each other."""
-    global _n_searches
+def query_pool() -> Iterator[ThreadPoolExecutor]:
+    """BLAS keeps to one thread until the last query ends, or its threads and these would wait on each other."""
+    global _n_queries
     with _lock:
-        if not _n_searches:
+        if not _n_queries:
             _limit.enter_context(_blas().limit(limits=1))
-        _n_searches += 1
+        _n_queries += 1
     try:
-        with ThreadPoolExecutor(n_threads := min(pa.cpu_count(), _MOST_THREADS)) as pool:
-            yield pool.map if n_threads > 1 else map
+        with ThreadPoolExecutor(n_threads()) as pool:
+            yield pool
     finally:
         with _lock:
-            _n_searches -= 1
-            if not _n_searches:
+            _n_queries -= 1
+            if not _n_queries:
                 _limit.close()
 
 
