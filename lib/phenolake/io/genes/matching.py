@@ -47,29 +47,17 @@ def match_signatures(
 
 
 def map_query(
-    query: Data, index: GeneIndex, lake_ids: np.ndarray, source: str = "the query", target: str = "the lake"
+    query: Data,
+    index: GeneIndex,
+    lake_ids: np.ndarray,
+    source: str = "the query",
+    target: str = "the lake",
+    checked: np.ndarray | None = None,
 ) -> Data:
     """Map a query to the identifiers that a lake uses, and refuse it if hardly any are among `lake_ids`.
 
-    All of the query's genes are kept; `align` cuts them to the lake's.
+    All of the query's genes are kept; `align` cuts them to the lake's. `checked` are an earlier batch's.
     """
-    return _mapped(query, index, lake_ids, source, target, None)
-
-
-def map_batches(
-    batches: Iterable[Expression], index: GeneIndex, lake_ids: np.ndarray, source: str
-) -> Iterator[Expression]:
-    """`map_query` for each."""
-    checked = None
-    for batch in batches:
-        mapped = _mapped(batch, index, lake_ids, source, "the lake", checked)
-        checked = mapped.gene_ids
-        yield mapped
-
-
-def _mapped(
-    query: Data, index: GeneIndex, lake_ids: np.ndarray, source: str, target: str, checked: np.ndarray | None
-) -> Data:
     if not index.has_genes:
         known = pa.array(lake_ids, pa.string())
         plain, columns = _unversioned(known), _id_columns(query)
@@ -83,6 +71,17 @@ def _mapped(
     if query.gene_ids is not checked:
         _check_overlap(query.gene_ids, lake_ids, source, target, index)
     return query
+
+
+def map_batches(
+    batches: Iterable[Expression], index: GeneIndex, lake_ids: np.ndarray, source: str
+) -> Iterator[Expression]:
+    """`map_query` for each."""
+    checked = None
+    for batch in batches:
+        mapped = map_query(batch, index, lake_ids, source, checked=checked)
+        checked = mapped.gene_ids
+        yield mapped
 
 
 def map_signature_batches(
